@@ -1,0 +1,83 @@
+// Encodes symbolic tensors as an ONNX model, with standard operators only.
+import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
+import {
+  type AttributeProtoSchema,
+  AttributeProto_AttributeType as AttributeType,
+  TensorProto_DataType as DataType,
+  ModelProtoSchema,
+  type NodeProtoSchema,
+  type TensorProtoSchema,
+  type ValueInfoProtoSchema,
+} from "onnx-buf";
+import type { Named } from "../arrays.js";
+import { dependencyOrder, nodeInputs } from "./order.js";
+import type { Attribute, DType, GraphNode, Tensor } from "./tensor.js";
+
+const IR_VERSION = 9n;
+const OPSET = 20n;
+const DATA_TYPES: Record<DType, DataType> = { float32: DataType.FLOAT, int32: DataType.INT32, int64: DataType.INT64 };
+
+/** Inputs and outputs keep their names, which must differ from each other and not start with `%`. */
+export function encodeOnnx(inputs: Named<Tensor>, outputs: Named<Tensor>): Uint8Array {
+  const names = new Map<Tensor, string>();
+  for (const [name, tensor] of Object.entries(inputs)) names.set(tensor, name);
+  for (const [name, tensor] of Object.entries(outputs)) {
+    if (!names.has(tensor) && tensor.source.kind === "node") names.set(tensor, name);
+  }
+  const nameOf = (tensor: Tensor): string => {
+    if (!names.has(tensor)) names.set(tensor, `%${names.size}`);
+    return names.get(tensor) as string;
+  };
+
+  const initializer: MessageInitShape<typeof TensorProtoSchema>[] = [];
+  const constantNames = new Map<string, string>();
+  const nodes = new Set<GraphNode>();
+  for (const tensor of dependencyOrder(Object.values(outputs), nodeInputs)) {
+    const { source, shape, dtype } = tensor;
+    if (source.kind === "node") nodes.add(source.node);
+    else if (source.kind === "constant") {
+      // Hundreds of small constants repeat, and each one slows the runtime's start.
+      const key = tensor.size <= 8 ? `${dtype} [${shape}] ${source.data}` : nameOf(tensor);
+      if (!constantNames.has(key)) {
+        const rawData = new Uint8Array(
+          source.data.buffer as ArrayBuffer,
+          source.data.byteOffset,
+          source.data.byteLength,
+        );
+        initializer.push({ name: nameOf(tensor), dataType: DATA_TYPES[dtype], dims: shape.map(BigInt), rawData });
+        constantNames.set(key, nameOf(tensor));
+      }
+      names.set(tensor, constantNames.get(key) as string);
+    } else if (!names.has(tensor)) throw new Error(`A placeholder of shape [${shape}] is not among the inputs`);
+  }
+
+  const node: MessageInitShape<typeof NodeProtoSchema>[] = [...nodes].map((each) => ({
+    opType: each.op,
+    input: each.inputs.map(nameOf),
+    output: each.outputs.map(nameOf),
+    attribute: Object.entries(each.attributes).map(encodeAttribute),
+  }));
+  for (const [name, tensor] of Object.entries(outputs)) {
+    if (nameOf(tensor) !== name) node.push({ opType: "Identity", input: [nameOf(tensor)], output: [name] });
+  }
+
+  const [input, output] = [inputs, outputs].map((named) => Object.entries(named).map(encodeValueInfo));
+  const graph = { name: "muonkit", node, initializer, input, output };
+  const model = create(ModelProtoSchema, { irVersion: IR_VERSION, opsetImport: [{ version: OPSET }], graph });
+  return toBinary(ModelProtoSchema, model);
+}
+
+function encodeAttribute([name, value]: [string, Attribute]): MessageInitShape<typeof AttributeProtoSchema> {
+  if (typeof value === "number") return { name, type: AttributeType.INT, i: BigInt(value) };
+  if (typeof value === "string") return { name, type: AttributeType.STRING, s: new TextEncoder().encode(value) };
+  if (Array.isArray(value)) return { name, type: AttributeType.INTS, ints: value.map(BigInt) };
+  return { name, type: AttributeType.FLOAT, f: value.float };
+}
+
+function encodeValueInfo([name, tensor]: [string, Tensor]): MessageInitShape<typeof ValueInfoProtoSchema> {
+  const dim = tensor.shape.map((length) => ({ value: { case: "dimValue" as const, value: BigInt(length) } }));
+  return {
+    name,
+    type: { value: { case: "tensorType", value: { elemType: DATA_TYPES[tensor.dtype], shape: { dim } } } },
+  };
+}

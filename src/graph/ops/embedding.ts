@@ -1,0 +1,12 @@
+import { emit, scalar, type Tensor } from "../tensor.js";
+
+/** The rows of `table` `[vocabulary, width]` that `ids` `[n]` name. */
+export function embedding(table: Tensor, ids: Tensor): Tensor {
+  const shape = [ids.size, table.shape[1]];
+  return emit("Gather", [table, ids], shape).derive([table], (gradient) => {
+    const rowOfEachEntry = ids.reshape([ids.size, 1]).expand(shape);
+    // Not ScatterND: its additions race when an id repeats.
+    const inputs = [scalar(0).expand(table.shape), rowOfEachEntry, gradient];
+    return [emit("ScatterElements", inputs, table.shape, { axis: 0, reduction: "add" })];
+  });
+}
