@@ -1,0 +1,115 @@
+// Runs the optimizer's graphs on a device and owns its weights and state.
+import { filled, mapNamed, type Named, type NdArray, type Shape, sum } from "../arrays.js";
+import { placeholder, type Tensor } from "../graph/tensor.js";
+import type { Device } from "../runtime/device.js";
+import { compile, placeholdersLike, release } from "../runtime/program.js";
+import { ALLOCATION_INTERVAL, allocate, budgetAt } from "./allocation.js";
+import { hiddenWidths } from "./channels.js";
+import type { OptimizerSpec } from "./options.js";
+import { mlpsOf, route } from "./routing.js";
+import { type Rates, ratesAt, STATE_SLOTS, scores, update } from "./update.js";
+
+/** All that an optimizer needs to carry on. */
+export interface OptimizerState {
+  /** Steps taken. */
+  step: number;
+  params: Named<NdArray>;
+  /** Momenta and moments, named `slot/tensor`. */
+  state: Named<NdArray>;
+  /** μ of each channel of each MLP. */
+  allocation: number[][];
+}
+
+export interface StepResult {
+  /** False if the gradient was not finite, in which case nothing changed. */
+  applied: boolean;
+  /** Before clipping. */
+  gradientNorm: number;
+}
+
+export interface Stepper {
+  /** Its arrays are freed by the next step: copy what must outlive that. */
+  readonly current: OptimizerState;
+  step(gradients: Named<NdArray>): Promise<StepResult>;
+  dispose(): Promise<void>;
+}
+
+export function initialState(spec: OptimizerSpec, params: Named<NdArray>): OptimizerState {
+  const slots = Object.entries(route(spec, params)).flatMap(([name, { owner }]) =>
+    STATE_SLOTS[owner].map((slot) => [`${slot}/${name}`, filled(params[name].shape, 0)]),
+  );
+  const evenShare = spec.kind === "bmuon" ? budgetAt(0, 1, spec.keep, spec.annealSteps) : 1;
+  const allocation = hiddenWidths(mlpsOf(spec), params).map((width) => Array<number>(width).fill(evenShare));
+  return { step: 0, params, state: Object.fromEntries(slots), allocation };
+}
+
+/**
+ * Takes over the arrays of `start`. Where channels were removed, `fullShapes` has the shapes from before, which the
+ * budget and the shape scale still follow.
+ */
+export async function createStepper(
+  device: Device,
+  spec: OptimizerSpec,
+  start: OptimizerState,
+  fullShapes: Named<{ shape: Shape }> = start.params,
+): Promise<Stepper> {
+  const routes = route(spec, fullShapes);
+  const channels = sum(hiddenWidths(mlpsOf(spec), fullShapes));
+  const widths = start.allocation.map((block) => block.length);
+  // With no more channels than the final budget there is nothing to allocate.
+  const competing = spec.kind === "bmuon" && spec.keep * channels < sum(widths) ? spec : undefined;
+  const feedOf = (allocation: number[][]): Named<NdArray> =>
+    Object.fromEntries(
+      (competing ? allocation : []).map((block, index) => [
+        index,
+        { shape: [block.length], data: Float32Array.from(block) },
+      ]),
+    );
+
+  const scoreInputs = {
+    gradients: placeholdersLike(start.params),
+    state: placeholdersLike(start.state),
+    allocation: placeholdersLike(feedOf(start.allocation)),
+  };
+  const rateInputs = mapNamed(ratesAt(spec, start.step), () => placeholder([])) as Rates<Tensor>;
+  const inputs = { ...scoreInputs, params: placeholdersLike(start.params), rates: rateInputs };
+  const updater = await compile(device, inputs, update(spec, routes, inputs));
+  const scorer = competing && (await compile(device, scoreInputs, { scores: scores(competing, routes, scoreInputs) }));
+
+  let current = competing ? start : { ...start, allocation: start.allocation.map((block) => block.map(() => 1)) };
+
+  async function nextAllocation(gradients: Named<NdArray>): Promise<number[][]> {
+    const { step, state, allocation } = current;
+    if (!competing || !scorer || step % ALLOCATION_INTERVAL !== 0) return allocation;
+    const outputs = await scorer.run({ gradients, state, allocation: feedOf(allocation) });
+    const budget = budgetAt(step, channels, competing.keep, competing.annealSteps);
+    const shares = allocate(
+      widths.flatMap((_, block) => [...outputs.scores[block].data]),
+      budget,
+    );
+    return widths.map((width) => shares.splice(0, width));
+  }
+
+  return {
+    get current() {
+      return current;
+    },
+    async step(gradients) {
+      const { step, params, state } = current;
+      const rates = ratesAt(spec, step);
+      const allocation = await nextAllocation(gradients);
+      const next = await updater.run({ params, gradients, state, allocation: feedOf(allocation), rates });
+      const [gradientNorm] = next.gradient.norm.data;
+      const applied = Number.isFinite(gradientNorm);
+      if (applied) {
+        current = { step: step + 1, params: next.params, state: next.state, allocation };
+        release(params, state);
+      }
+      return { applied, gradientNorm };
+    },
+    async dispose() {
+      await updater.dispose();
+      await scorer?.dispose();
+    },
+  };
+}
