@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { InputError } from "../errors.js";
+import { note } from "./output.js";
+
+const BAD_INPUT = 2;
+
+/** Each is loaded only when it is run or listed. */
+const COMMANDS: Record<string, () => Promise<{ define(command: Command): void }>> = {
+  train: () => import("./train.js"),
+  eval: () => import("./eval.js"),
+  generate: () => import("./generate.js"),
+};
+
+const { version, description } = createRequire(import.meta.url)("../../package.json");
+const program = new Command("muonkit")
+  .description(description)
+  .version(version)
+  .exitOverride()
+  .showHelpAfterError("Add --help to see what it takes.")
+  .addHelpText("after", '\nExample:\n  muonkit train my.txt --out run\n  muonkit generate run "Once upon"');
+
+const requested = process.argv[2];
+for (const name of Object.hasOwn(COMMANDS, requested) ? [requested] : Object.keys(COMMANDS)) {
+  (await COMMANDS[name]()).define(program.command(name));
+}
+
+// A reader such as `head` may leave early. That must not end a run before it saves.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : BAD_INPUT;
+  else if (error instanceof InputError) {
+    note(`error: ${error.message}`);
+    process.exitCode = BAD_INPUT;
+  } else if (error instanceof Error && "syscall" in error) {
+    note(`error: ${error.message}. Check the path, its permissions and the free disk space.`);
+    process.exitCode = BAD_INPUT;
+  } else throw error;
+}

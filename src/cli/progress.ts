@@ -1,0 +1,44 @@
+import { SingleBar } from "cli-progress";
+import type { Progress } from "../train/loop.js";
+import { duration, grouped } from "./output.js";
+
+/** Speed and loss are taken over this many steps, since retiring changes the speed. */
+const RECENT_STEPS = 100;
+
+export interface ProgressBar {
+  update(progress: Progress): void;
+  stop(): void;
+}
+
+/** A bar on a terminal, and a line every five seconds elsewhere. */
+export function progressBar(): ProgressBar {
+  const bar = new SingleBar({
+    format: "{bar} {value}/{total} | loss {loss} | {speed} tok/s | {channels} channels | {left} left",
+    barsize: 10,
+    barCompleteChar: "█",
+    barIncompleteChar: "░",
+    noTTYOutput: true,
+    notTTYSchedule: 5000,
+    // With wrapping left on, the bar changes no terminal mode that a kill could leave behind.
+    linewrap: true,
+  });
+  const recent: (Progress & { time: number })[] = [];
+  return {
+    update(progress) {
+      if (recent.push({ ...progress, time: performance.now() / 1000 }) > RECENT_STEPS) recent.shift();
+      if (recent.length < 2) return;
+      const [first, last] = [recent[0], recent[recent.length - 1]];
+      const secondsPerStep = (last.time - first.time) / (last.step - first.step);
+      const losses = recent.slice(-10).map(({ loss }) => loss);
+      const payload = {
+        loss: (losses.reduce((a, b) => a + b) / losses.length).toFixed(3),
+        speed: grouped((last.tokens - first.tokens) / (last.time - first.time)),
+        channels: last.channels,
+        left: duration((last.steps - last.step) * secondsPerStep),
+      };
+      if (bar.isActive) bar.update(last.step, payload);
+      else bar.start(last.steps, last.step, payload);
+    },
+    stop: () => bar.stop(),
+  };
+}

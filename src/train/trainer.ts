@@ -1,0 +1,67 @@
+// The compiled graphs of a training step, for one set of MLP widths.
+import type { Named, NdArray } from "../arrays.js";
+import type { Batch } from "../data/batches.js";
+import { gradients } from "../graph/gradients.js";
+import { type GptConfig, gpt } from "../models/gpt.js";
+import { lossGraph } from "../models/loss.js";
+import { createAccumulator } from "../optim/accumulate.js";
+import { hiddenWidths } from "../optim/channels.js";
+import { createStepper, type OptimizerState } from "../optim/stepper.js";
+import type { Device } from "../runtime/device.js";
+import { compile, release } from "../runtime/program.js";
+import type { Plan } from "./plan.js";
+
+export interface Trainer {
+  readonly config: GptConfig;
+  /** Its arrays are freed by the next step. */
+  readonly current: OptimizerState;
+  /** The loss is NaN if it or its gradient was not finite. */
+  step(batchAt: (index: number) => Batch): Promise<{ loss: number; optimizerSeconds: number }>;
+  dispose(): Promise<void>;
+}
+
+/** The planned model, with the MLP widths that `params` have. */
+export function configOf(plan: Plan, params: Named<NdArray>): GptConfig {
+  return { ...plan.config, hiddenWidths: hiddenWidths(gpt(plan.config).mlps, params) };
+}
+
+export async function createTrainer(device: Device, plan: Plan, start: OptimizerState): Promise<Trainer> {
+  const { batch, context, accumulate } = plan.settings;
+  const config = configOf(plan, start.params);
+  const { inputs, losses } = lossGraph(gpt(config), batch, context);
+  const loss = losses.mean();
+  const program = await compile(device, inputs, { gradients: gradients(loss, inputs.params), mean: { loss } });
+  const stepper = await createStepper(device, plan.spec, start, gpt(plan.config).parameters);
+  const accumulator = accumulate > 1 ? await createAccumulator(device, start.params) : undefined;
+
+  return {
+    config,
+    get current() {
+      return stepper.current;
+    },
+    async step(batchAt) {
+      const { step, params } = stepper.current;
+      let meanLoss = 0;
+      let latest: Named<NdArray> = {};
+      const gradientsOf = async (part: number): Promise<Named<NdArray>> => {
+        release(latest);
+        const outputs = await program.run({ params, batch: batchAt(step * accumulate + part) });
+        meanLoss += outputs.mean.loss.data[0] / accumulate;
+        latest = outputs.gradients;
+        return latest;
+      };
+      const mean = await (accumulator?.mean(accumulate, gradientsOf) ?? gradientsOf(0));
+
+      const started = performance.now();
+      const applied = Number.isFinite(meanLoss) && (await stepper.step(mean)).applied;
+      const optimizerSeconds = (performance.now() - started) / 1000;
+      release(mean, accumulator ? latest : {});
+      return { loss: applied ? meanLoss : NaN, optimizerSeconds };
+    },
+    async dispose() {
+      await program.dispose();
+      await stepper.dispose();
+      await accumulator?.dispose();
+    },
+  };
+}
