@@ -1,0 +1,73 @@
+// Measures the built command as a user runs it.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { SAMPLE_TEXT } from "../src/data/text.js";
+import { median, type Row } from "./figures.js";
+
+const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+const SEEDS = ["1", "2", "3"];
+const scratch = mkdtempSync(join(tmpdir(), "muonkit-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+
+interface Measured {
+  json: { valLoss: number; parameters: number; trainSeconds: number; out: string };
+  seconds: number;
+  /** Resident megabytes, sampled ten times a second. */
+  memory: number[];
+}
+
+function muonkit(...args: string[]): Measured {
+  const log = join(scratch, "memory.json");
+  const probe = `import { writeFileSync } from "node:fs";
+    const samples = [];
+    setInterval(() => samples.push(process.memoryUsage.rss() / 1e6), 100).unref();
+    process.on("exit", () => writeFileSync(${JSON.stringify(log)}, JSON.stringify(samples)));`;
+  const node = ["--import", `data:text/javascript,${encodeURIComponent(probe)}`, MAIN];
+  const started = performance.now();
+  const output = execFileSync(process.execPath, [...node, ...args, "--json"], { encoding: "utf8", stdio: "pipe" });
+  const seconds = (performance.now() - started) / 1000;
+  return { json: JSON.parse(output), seconds, memory: JSON.parse(readFileSync(log, "utf8")) };
+}
+
+function train(flags: string, ...more: string[]): Measured {
+  return muonkit("train", "--out", mkdtempSync(join(scratch, "run-")), ...flags.split(" ").filter(Boolean), ...more);
+}
+
+export async function quality(flags: string): Promise<Row> {
+  const runs = SEEDS.map((seed) => train(flags, "--seed", seed));
+  const losses = runs.map(({ json }) => json.valLoss);
+  return {
+    flags: `\`${flags}\``,
+    parameters: runs[0].json.parameters,
+    "validation loss, each seed": losses.map((loss) => loss.toFixed(4)).join(", "),
+    mean: (losses.reduce((a, b) => a + b) / losses.length).toFixed(4),
+    "whole command, s": median(runs.map(({ seconds }) => seconds)).toFixed(0),
+  };
+}
+
+export async function memory(flags: string): Promise<Row> {
+  const samples = train(flags).memory;
+  const fifth = (index: number): number[] =>
+    samples.slice((index * samples.length) / 5, ((index + 1) * samples.length) / 5);
+  return {
+    flags: `\`${flags}\``,
+    "peak, MB": Math.max(...samples).toFixed(0),
+    "median in each fifth of the run, MB": [0, 1, 2, 3, 4].map((index) => median(fifth(index)).toFixed(0)).join(", "),
+  };
+}
+
+let model: string | undefined;
+
+export async function latency(command: string): Promise<Row> {
+  model ??= train("--steps 20").json.out;
+  const paths: Record<string, string> = { MODEL: model, SAMPLE: SAMPLE_TEXT };
+  const [name, ...args] = command.split(" ").map((word) => paths[word] ?? word);
+  const seconds = Array.from(
+    { length: 5 },
+    () => (name === "train" ? train("", ...args) : muonkit(name, ...args)).seconds,
+  );
+  return { command: `\`${command}\``, "whole process, s": median(seconds).toFixed(2) };
+}

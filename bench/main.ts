@@ -1,0 +1,52 @@
+// npm run bench [-- step run quality memory commands]. With no names, the two comparisons with PyTorch.
+import { availableParallelism, cpus } from "node:os";
+import type { Settings } from "../src/train/settings.js";
+import { wholeRun, wholeStep } from "./beside-pytorch.js";
+import { latency, memory, quality } from "./commands.js";
+import { printTable } from "./figures.js";
+
+const SECTIONS: Record<string, () => Promise<void>> = {
+  step: () =>
+    printTable(
+      "A whole step",
+      [
+        { optimizer: "muon", width: 128 },
+        { optimizer: "muon", width: 256 },
+        { optimizer: "muon", width: 128, batch: 8, context: 128 },
+        { optimizer: "muon", width: 256, batch: 8, context: 128 },
+        { optimizer: "muon", width: 72, heads: 3, layers: 3, batch: 50, context: 100 },
+        { optimizer: "adamw", width: 128 },
+        { optimizer: "adamw", width: 256 },
+      ] satisfies Partial<Settings>[],
+      wholeStep,
+    ),
+  run: () =>
+    printTable(
+      "A whole BMuon run",
+      [
+        { width: 128, steps: 1000 },
+        { width: 256, steps: 500 },
+      ],
+      wholeRun,
+    ),
+  quality: () =>
+    printTable(
+      "Validation loss on the sample text",
+      ["--optimizer adamw", "--optimizer muon", "--optimizer bmuon", "--optimizer muon --hidden 128"],
+      quality,
+    ),
+  memory: () => printTable("Resident memory", ["--steps 1500", "--steps 5000"], memory),
+  commands: () =>
+    printTable(
+      "Commands",
+      ["train --steps 1", "eval MODEL SAMPLE", "generate MODEL --tokens 1", "generate MODEL --tokens 3000"],
+      latency,
+    ),
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : ["step", "run"];
+const unknown = names.find((name) => !(name in SECTIONS));
+if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from ${Object.keys(SECTIONS).join(", ")}.`);
+
+console.log(`${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}`);
+for (const name of names) await SECTIONS[name]();
