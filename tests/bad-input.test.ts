@@ -43,6 +43,7 @@ test.each([
   ["--batch 60000 --context 8000", "GiB of memory"],
   ["--stepz 3", "unknown option '--stepz'"],
   ["--config absent.yaml", "absent.yaml"],
+  ["--config empty.txt", "with settings by name"],
   ["--config typo.yaml", '"stepz", which is no setting'],
   ["--config broken.json", "broken.json is not YAML or JSON"],
   ["--config negative.yaml", "steps in negative.yaml: must be"],

@@ -30,14 +30,16 @@ test("training windows are runs of the text that never touch a validation token"
   );
 });
 
-test("the seed and the index alone decide a batch, and an epoch repeats no token", () => {
-  const order = (seed) => trainingBatches([positions(1000)], { batch: 7, context: 10 }, seed);
+test("the seed and the index alone decide a batch, and an epoch visits each stretch once, at every alignment", () => {
+  const order = (seed) => trainingBatches([positions(1010)], { batch: 100, context: 10 }, seed);
+  const starts = ({ inputs }) => [...inputs.data].filter((_, index) => index % 10 === 0);
   const batchAt = order(1);
-  const twoEpochs = Array.from({ length: 28 }, (_, index) => [...batchAt(index).inputs.data]);
-  expect(new Set(twoEpochs.slice(0, 14).flat()).size).toBe(980);
-  expect(twoEpochs[14]).not.toEqual(twoEpochs[0]);
-  expect([...order(1)(20).inputs.data]).toEqual(twoEpochs[20]);
-  expect([...order(2)(20).inputs.data]).not.toEqual(twoEpochs[20]);
+  const epochs = [0, 1, 2].map((index) => starts(batchAt(index)));
+  expect(new Set(epochs[0].map((start) => Math.floor(start / 10))).size).toBe(100);
+  expect(new Set(epochs[0].map((start) => start % 10)).size).toBe(10);
+  expect(epochs[1]).not.toEqual(epochs[0]);
+  expect(starts(order(1)(2))).toEqual(epochs[2]);
+  expect(starts(order(2)(2))).not.toEqual(epochs[2]);
 });
 
 test("evaluation predicts every token but the first exactly once", () => {

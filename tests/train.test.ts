@@ -167,7 +167,7 @@ test("a run inside the data's folder is not read as data", async () => {
 test("a config file gives the run that the flags give, and flags override it", async () => {
   put(
     "run.yaml",
-    "\ufeffWidth: 16\r\nheads: 2\r\nlayers: 2\r\ncontext: 16\r\nbatch: 4\r\nsteps: 7\r\nfinal-lr: 1e-1\r\n",
+    "\ufeffWidth: 16\r\nheads: 2\r\nlayers: 2\r\ncontext: 16\r\nbatch: 4\r\nsteps: 7\r\nfinal-lr: '1e-1'\r\n",
   );
   await json("train --out configured --config run.yaml --steps 100");
   expect(read("configured", "model.safetensors")).toEqual(read("run", "model.safetensors"));

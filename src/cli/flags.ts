@@ -24,7 +24,12 @@ export function readFlags<Schema extends z.ZodObject>(command: Command, schema: 
   const typed = command.opts();
   const values = Object.keys(schema.shape)
     .filter((name) => command.getOptionValueSource(name) === "cli")
-    .map((name) => [name, /\d/.test(typed[name]) ? Number(typed[name]) : typed[name]]);
+    .map((name) => [name, numberIfSpelled(typed[name])]);
   const describe = (name: string): string => `${flagOf(name)} ${typed[name]}`;
   return parseInput(schema, Object.fromEntries(values), describe);
+}
+
+/** Text with a digit in it is meant as a number. If it is not one, the schema then says so. */
+export function numberIfSpelled(value: unknown): unknown {
+  return typeof value === "string" && /\d/.test(value) ? Number(value) : value;
 }

@@ -1,5 +1,5 @@
 // Passages of tokens to batches of windows.
-import type { NdArray } from "../arrays.js";
+import { type NdArray, sum } from "../arrays.js";
 import { permutation, randomStream } from "../random.js";
 
 export interface BatchShape {
@@ -22,25 +22,26 @@ export function toBatch(windows: Uint8Array[], { batch, context }: BatchShape): 
 
 /**
  * Batch number `index` of an endless order that the seed alone decides, so a resumed run needs only its step.
- * Each epoch cuts the passages at new offsets and visits every window once.
+ * An epoch starts one window in each stretch of `context` tokens. Each gets its own offset: with a shared one, text
+ * with a fixed period would be seen at only a few alignments for a whole epoch.
  */
 export function trainingBatches(passages: Uint8Array[], shape: BatchShape, seed: number): (index: number) => Batch {
   const { batch, context } = shape;
-  // One window fewer than fit, which leaves room to shift them.
-  const counts = passages.map(({ length }) => Math.max(1, Math.floor((length - 1) / context) - 1));
-  const perEpoch = counts.reduce((a, b) => a + b);
-  let epoch = { number: -1, offsets: [] as number[], order: new Uint32Array() as Uint32Array };
+  const stretches = passages.map(({ length }) => Math.ceil((length - context) / context));
+  const perEpoch = sum(stretches);
+  let epoch: { number: number; order: Uint32Array; offsets: Uint16Array } | undefined;
 
   const windowAt = (position: number): Uint8Array => {
-    const number = Math.floor(position / perEpoch);
-    if (number !== epoch.number) {
+    const [number, turn] = [Math.floor(position / perEpoch), position % perEpoch];
+    if (number !== epoch?.number) {
       const random = randomStream(seed, `data/${number}`);
-      const offsets = passages.map(({ length }, passage) => random.below(length - counts[passage] * context));
-      epoch = { number, offsets, order: permutation(perEpoch, random) };
+      const offsets = new Uint16Array(perEpoch).map(() => random.below(context));
+      epoch = { number, order: permutation(perEpoch, random), offsets };
     }
-    let [passage, window] = [0, epoch.order[position % perEpoch]];
-    while (window >= counts[passage]) window -= counts[passage++];
-    const start = epoch.offsets[passage] + window * context;
+    let [passage, stretch] = [0, epoch.order[turn]];
+    while (stretch >= stretches[passage]) stretch -= stretches[passage++];
+    const room = passages[passage].length - context - stretch * context;
+    const start = stretch * context + (epoch.offsets[turn] % room);
     return passages[passage].subarray(start, start + context + 1);
   };
   return (index) =>
