@@ -32,8 +32,7 @@ function withSingularValues([rows, columns], values) {
 
 async function polarOf(shape, values, method) {
   const matrix = { shape, data: Float32Array.from(withSingularValues(shape, values)) };
-  return (await runGraph(await openDevice(), { matrix }, (inputs) => ({ result: polar(inputs.matrix, method) }))).result
-    .data;
+  return (await runGraph(await openDevice(), { matrix }, (inputs) => polar(inputs, method))).matrix.data;
 }
 
 describe.each([[[32, 32]], [[32, 40]], [[32, 128]], [[97, 31]], [[1, 9]], [[9, 1]]])("shape %j", (shape) => {

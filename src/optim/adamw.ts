@@ -1,22 +1,24 @@
 // AdamW (Loshchilov and Hutter, 2019).
+import type { Named } from "../arrays.js";
 import type { Tensor } from "../graph/tensor.js";
 
 type Betas = readonly [number, number];
 
-export interface Moments {
-  mean: Tensor;
-  square: Tensor;
-}
-
-export function nextMoments(gradient: Tensor, { mean, square }: Moments, [beta1, beta2]: Betas): Moments {
-  return {
-    mean: mean.mul(beta1).add(gradient.mul(1 - beta1)),
-    square: square.mul(beta2).add(gradient.mul(1 - beta2).mul(gradient)),
-  };
-}
-
-export function adamDirection({ mean, square }: Moments, eps: Tensor): Tensor {
-  return mean.div(square.sqrt().add(eps));
+/** The direction m/(√v + ε) for each gradient, and the next `mean/…` and `square/…` of the state. */
+export function adamStep(
+  gradients: Named<Tensor>,
+  previous: Named<Tensor>,
+  [beta1, beta2]: Betas,
+  eps: Tensor,
+): { directions: Named<Tensor>; state: Named<Tensor> } {
+  const [directions, state]: Named<Tensor>[] = [{}, {}];
+  for (const [name, gradient] of Object.entries(gradients)) {
+    const mean = previous[`mean/${name}`].mul(beta1).add(gradient.mul(1 - beta1));
+    const square = previous[`square/${name}`].mul(beta2).add(gradient.mul(1 - beta2).mul(gradient));
+    Object.assign(state, { [`mean/${name}`]: mean, [`square/${name}`]: square });
+    directions[name] = mean.div(square.sqrt().add(eps));
+  }
+  return { directions, state };
 }
 
 /** Both bias corrections at `step` (from 0), moved onto two numbers so that they cost no pass over the tensors. */

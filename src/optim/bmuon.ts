@@ -1,23 +1,38 @@
 // BMuon (arXiv 2610.23571): Muon with each hidden channel weighted by D = diag(√μ). allocation.ts finds μ.
+import { mapNamed, type Named } from "../arrays.js";
 import type { Tensor } from "../graph/tensor.js";
 import { type PolarMethod, polar } from "./polar.js";
 
-/** Channels are the rows (axis 0) of an incoming matrix and the columns (axis 1) of an outgoing one. */
-type Axis = 0 | 1;
+/** The channels of one matrix: the rows (axis 0) of an incoming one, the columns (axis 1) of an outgoing one. */
+export interface Channels {
+  allocation: Tensor /* [channels] */;
+  axis: 0 | 1;
+}
 
-/** D, shaped to multiply a matrix along its channels. */
-function weighting(allocation: Tensor /* [channels] */, axis: Axis): Tensor {
-  return allocation.sqrt().reshape([1, 1].with(axis, allocation.size));
+/** D·M or M·D. A matrix with no channels has D = I, which is plain Muon. */
+function weighted(matrices: Named<Tensor>, channels: Named<Channels | undefined>): Named<Tensor> {
+  return mapNamed(matrices, (matrix, name) => {
+    const own = channels[name];
+    return own ? matrix.mul(own.allocation.sqrt().reshape([1, 1].with(own.axis, own.allocation.size))) : matrix;
+  });
 }
 
 /** Δ = D·Polar(D·M) for an incoming matrix, Polar(M·D)·D for an outgoing one. */
-export function weightedPolar(momentum: Tensor, allocation: Tensor, axis: Axis, method: PolarMethod): Tensor {
-  const weights = weighting(allocation, axis);
-  return polar(momentum.mul(weights), method).mul(weights);
+export function directions(
+  momenta: Named<Tensor>,
+  channels: Named<Channels | undefined>,
+  method: PolarMethod,
+): Named<Tensor> {
+  return weighted(polar(weighted(momenta, channels), method), channels);
 }
 
-/** One matrix's part of each channel's score: ⟨M[j], Polar(D·M)[j]⟩, as `[channels]`. */
-export function channelScores(momentum: Tensor, allocation: Tensor, axis: Axis, method: PolarMethod): Tensor {
-  const agreement = polar(momentum.mul(weighting(allocation, axis)), method).mul(momentum);
-  return agreement.sum([1 - axis]).reshape(allocation.shape);
+/** Each matrix's part of its channels' scores: ⟨M[j], Polar(D·M)[j]⟩, as `[channels]`. */
+export function channelScores(momenta: Named<Tensor>, channels: Named<Channels>, method: PolarMethod): Named<Tensor> {
+  return mapNamed(polar(weighted(momenta, channels), method), (factor, name) => {
+    const { allocation, axis } = channels[name];
+    return factor
+      .mul(momenta[name])
+      .sum([1 - axis])
+      .reshape(allocation.shape);
+  });
 }

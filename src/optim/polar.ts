@@ -1,7 +1,9 @@
 // Polar(UΣVᵀ) = UVᵀ by Newton–Schulz iteration: X ← aX + (bA + cA²)X, with A = XXᵀ.
-import { matmul } from "../graph/ops/matmul.js";
+import { groupBy, mapNamed, type Named } from "../arrays.js";
+import { identity } from "../graph/ops/matmul.js";
 import { atLeast, sumOfMagnitudes, sumOfSquares } from "../graph/ops/norms.js";
-import { emit, integers, scalar, type Tensor } from "../graph/tensor.js";
+import { concat, flip, split, stackedMatmul } from "../graph/ops/stacks.js";
+import type { Tensor } from "../graph/tensor.js";
 
 export const POLAR_METHODS = ["fast", "classic", "exact"] as const;
 export type PolarMethod = (typeof POLAR_METHODS)[number];
@@ -19,16 +21,39 @@ const EXACT: Coefficients[] = [...Array(9).fill(LIFT), ...Array(4).fill(SETTLE)]
 
 /** The ratio of sides above which the Gram form needs fewer multiplications. */
 const GRAM_ASPECT = 1.5;
+/** A stack holds about this many numbers, or two matrices, which bounds the memory of its products. */
+const STACK_ENTRIES = 2 ** 19;
 /** Keeps a zero matrix from dividing by zero, and is below any norm that float32 holds accurately. */
 const TINY = 1e-37;
 
-export function polar(matrix: Tensor, method: PolarMethod): Tensor {
+/** The polar factor of each. Matrices of one shape go as a stack, so that each thread has whole products to itself. */
+export function polar(matrices: Named<Tensor>, method: PolarMethod): Named<Tensor> {
+  const isTall = (name: string): boolean => matrices[name].shape[0] > matrices[name].shape[1];
+  const turned = (matrix: Tensor, name: string): Tensor => (isTall(name) ? flip(matrix) : matrix);
+  const wide = mapNamed(matrices, (matrix, name) => turned(normalised(matrix), name));
+  const results: Named<Tensor> = {};
+  for (const waiting of groupBy(Object.keys(wide), (name) => String(wide[name].shape)).values()) {
+    const { shape, size } = wide[waiting[0]];
+    while (waiting.length > 0) {
+      const names = waiting.splice(0, 2 * Math.ceil(STACK_ENTRIES / size / 2));
+      const stack = concat(
+        names.map((name) => wide[name].reshape([1, ...shape])),
+        0,
+      );
+      for (const [index, result] of split(newtonSchulz(stack, method), 0, names.length).entries()) {
+        results[names[index]] = turned(result.reshape(shape), names[index]);
+      }
+    }
+  }
+  return results;
+}
+
+function newtonSchulz(stack: Tensor /* [count, short, long] */, method: PolarMethod): Tensor {
   const steps = method === "exact" ? EXACT : CLASSIC;
-  const aspect = Math.max(...matrix.shape) / Math.min(...matrix.shape);
+  const gramForm = method !== "exact" && stack.shape[2] > GRAM_ASPECT * stack.shape[1];
   // Rounding error grows while the Gram matrix is carried along, so it is rebuilt from X after step two.
-  const stretches =
-    method !== "exact" && aspect > GRAM_ASPECT ? [steps.slice(0, 2), steps.slice(2)] : steps.map((step) => [step]);
-  return stretches.reduce(iterate, normalised(matrix));
+  const stretches = gramForm ? [steps.slice(0, 2), steps.slice(2)] : steps.map((step) => [step]);
+  return stretches.reduce(iterate, stack);
 }
 
 /** Unit Frobenius norm. The first division brings any scale to where squares neither vanish nor overflow. */
@@ -39,20 +64,15 @@ function normalised(matrix: Tensor): Tensor {
 
 /** Several steps on the short side's Gram matrix R alone: Z = aI + bR + cR², Q ← ZQ, R ← ZRZ, and last QX. */
 function iterate(x: Tensor, steps: Coefficients[]): Tensor {
-  const tall = x.shape[0] > x.shape[1];
-  let gram = matmul(x, x, { transposeA: tall, transposeB: !tall });
+  let gram = stackedMatmul(x, flip(x));
+  const unit = identity(gram.shape[1]);
   const factors = steps.map(([a, b, c]) => {
-    const z = plusIdentity(matmul(gram, gram, { scale: c, plus: gram, plusScale: b }), a);
-    gram = matmul(matmul(z, gram), z);
+    const z = stackedMatmul(gram.add(unit.mul(b / c)), gram)
+      .mul(c)
+      .add(unit.mul(a));
+    gram = stackedMatmul(stackedMatmul(z, gram), z);
     return z;
   });
-  const q = factors.reduce((product, z) => matmul(z, product));
-  return tall ? matmul(x, q, { transposeB: true }) : matmul(q, x);
-}
-
-function plusIdentity(square: Tensor, multiple: number): Tensor {
-  const [side] = square.shape;
-  const diagonal = integers(Array.from({ length: side }, (_, index) => index)).reshape([side, 1]);
-  const inputs = [square, diagonal, scalar(multiple).expand([side, 1])];
-  return emit("ScatterElements", inputs, square.shape, { axis: 1, reduction: "add" });
+  const q = factors.reduce((product, z) => stackedMatmul(z, product));
+  return stackedMatmul(q, x);
 }

@@ -1,13 +1,13 @@
 // A whole optimizer step, as pure functions of symbolic tensors.
-import { mapNamed, type Named } from "../arrays.js";
+import { mapNamed, type Named, prefixed } from "../arrays.js";
 import { InputError } from "../errors.js";
 import { atLeast, sumOfSquares } from "../graph/ops/norms.js";
 import { scalar, type Tensor } from "../graph/tensor.js";
-import { adamDirection, biasCorrected, nextMoments } from "./adamw.js";
-import { channelScores, weightedPolar } from "./bmuon.js";
+import { adamStep, biasCorrected } from "./adamw.js";
+import { type Channels, channelScores, directions } from "./bmuon.js";
+import type { Member } from "./channels.js";
 import { nesterov } from "./muon.js";
 import type { BMuonSpec, OptimizerSpec } from "./options.js";
-import { polar } from "./polar.js";
 import type { Route } from "./routing.js";
 import { rateAt, type Schedule } from "./schedule.js";
 
@@ -45,29 +45,22 @@ export function update(
   inputs: StepInputs,
 ): { params: Named<Tensor>; state: Named<Tensor>; gradient: { norm: Tensor } } {
   const { gradients, norm } = clipped(inputs.gradients, spec.clip);
-  const { rates, allocation } = inputs;
-  const shrink = { none: 1, general: rates.generalShrink, mlp: rates.mlpShrink };
-  const state: Named<Tensor> = {};
+  const { rates } = inputs;
+  const adam = adamStep(ownedBy("adamw", routes, gradients), inputs.state, spec.betas, rates.adamEps);
+  const descents = mapNamed(adam.directions, (direction) => direction.mul(rates.adam));
+  const { state } = adam;
 
-  const descent = (name: string): Tensor => {
-    const { owner, scale, member } = routes[name];
-    if (spec.kind === "adamw" || owner === "adamw") {
-      const previous = { mean: inputs.state[`mean/${name}`], square: inputs.state[`square/${name}`] };
-      const moments = nextMoments(gradients[name], previous, spec.betas);
-      state[`mean/${name}`] = moments.mean;
-      state[`square/${name}`] = moments.square;
-      return adamDirection(moments, rates.adamEps).mul(rates.adam);
+  if (spec.kind !== "adamw") {
+    const { momenta, carried } = momentaOf(ownedBy("muon", routes, gradients), inputs.state, spec.momentum);
+    Object.assign(state, prefixed("momentum", carried));
+    for (const [name, direction] of Object.entries(
+      directions(momenta, channelsOf(routes, inputs.allocation), spec.polar),
+    )) {
+      descents[name] = direction.mul(rates.muon.mul(routes[name].scale)).reshape(gradients[name].shape);
     }
-    const { momentum, carried } = nesterov(gradients[name], inputs.state[`momentum/${name}`], spec.momentum);
-    state[`momentum/${name}`] = carried;
-    const direction =
-      member && allocation[member.block]
-        ? weightedPolar(momentum, allocation[member.block], member.axis, spec.polar)
-        : polar(momentum, spec.polar);
-    return direction.mul(rates.muon.mul(scale)).reshape(carried.shape);
-  };
-
-  const params = mapNamed(inputs.params, (weight, name) => weight.mul(shrink[routes[name].decay]).sub(descent(name)));
+  }
+  const shrink = { none: 1, general: rates.generalShrink, mlp: rates.mlpShrink };
+  const params = mapNamed(inputs.params, (weight, name) => weight.mul(shrink[routes[name].decay]).sub(descents[name]));
   return { params, state, gradient: { norm } };
 }
 
@@ -78,14 +71,40 @@ export function scores(
   inputs: Omit<StepInputs, "params" | "rates">,
 ): Named<Tensor> {
   const { gradients } = clipped(inputs.gradients, spec.clip);
+  const channels = channelsOf(routes, inputs.allocation);
+  const { momenta } = momentaOf(
+    mapNamed(channels, (_, name) => gradients[name]),
+    inputs.state,
+    spec.momentum,
+  );
   const totals: Named<Tensor> = {};
-  for (const [name, { owner, member }] of Object.entries(routes)) {
-    if (owner !== "muon" || !member) continue;
-    const { momentum } = nesterov(gradients[name], inputs.state[`momentum/${name}`], spec.momentum);
-    const part = channelScores(momentum, inputs.allocation[member.block], member.axis, spec.polar);
-    totals[member.block] = totals[member.block]?.add(part) ?? part;
+  for (const [name, part] of Object.entries(channelScores(momenta, channels, spec.polar))) {
+    const { block } = routes[name].member as Member;
+    totals[block] = totals[block]?.add(part) ?? part;
   }
   return totals;
+}
+
+function ownedBy(owner: Route["owner"], routes: Named<Route>, tensors: Named<Tensor>): Named<Tensor> {
+  return Object.fromEntries(Object.entries(tensors).filter(([name]) => routes[name].owner === owner));
+}
+
+function momentaOf(
+  gradients: Named<Tensor>,
+  state: Named<Tensor>,
+  beta: number,
+): Record<"momenta" | "carried", Named<Tensor>> {
+  const steps = mapNamed(gradients, (gradient, name) => nesterov(gradient, state[`momentum/${name}`], beta));
+  return { momenta: mapNamed(steps, ({ momentum }) => momentum), carried: mapNamed(steps, ({ carried }) => carried) };
+}
+
+function channelsOf(routes: Named<Route>, allocation: Named<Tensor>): Named<Channels> {
+  const matrices = Object.entries(routes).flatMap(([name, { owner, member }]) =>
+    owner === "muon" && member && allocation[member.block]
+      ? [[name, { allocation: allocation[member.block], axis: member.axis }]]
+      : [],
+  );
+  return Object.fromEntries(matrices);
 }
 
 /** Scales all gradients together so that their norm is at most `limit`. */

@@ -1,5 +1,5 @@
 import { sameShape } from "../../arrays.js";
-import { emit, type Tensor } from "../tensor.js";
+import { emit, scalar, type Tensor } from "../tensor.js";
 
 export interface MatmulOptions {
   transposeA?: boolean;
@@ -37,4 +37,8 @@ export function matmul(a: Tensor, b: Tensor, options: MatmulOptions = {}): Tenso
 /** Rows `[n, in]` through a weight `[out, in]`, onto a residual stream if one is given. */
 export function linear(x: Tensor, weight: Tensor, residual?: Tensor): Tensor {
   return matmul(x, weight, { transposeB: true, plus: residual });
+}
+
+export function identity(side: number): Tensor {
+  return emit("EyeLike", [scalar(0).expand([side, side])], [side, side]);
 }
