@@ -59,7 +59,8 @@ export async function wholeStep(given: Partial<Settings>): Promise<Row> {
 /** Our default BMuon, against the paper's in PyTorch cut to the same size at the end. Both on the training clock. */
 export async function wholeRun(given: Partial<Settings> & { steps: number }): Promise<Row> {
   const [plan, split] = prepare({ ...given, evalEvery: Math.ceil(given.steps / 10) });
-  const peer = await startPeer(plan, split, device.threads);
+  const [paperPlan] = prepare({ ...given, retire: false });
+  const peer = await startPeer(paperPlan, split, device.threads);
   let [peerStep, peerSeconds] = [0, 0];
   const outcome = await runLoop(device, plan, split, freshState(plan), {
     async onMetrics({ step }) {

@@ -5,7 +5,7 @@ import { allFinite, sum } from "../src/arrays.js";
 import { readTensors } from "../src/store/files.js";
 import { at, contents, expectRefusal, json, metrics, muonkit, put, read, SPEECHES, start, TINY } from "./command.js";
 
-// Channels retire after steps 23, 35, 48 and 60.
+// Channels retire after steps 14, 21, 29 and 36.
 const JOB = `train text.txt ${TINY} --steps 200`;
 
 const withoutClocks = (folder) => metrics(folder).map(({ trainSeconds, optimizerSeconds, ...rest }) => rest);
@@ -36,7 +36,7 @@ beforeAll(async () => {
 });
 
 test("killed again and again, before, during and after retiring, it ends bit for bit the same", async () => {
-  for (const step of [3, 22, 34, 47, 59, 100]) {
+  for (const step of [3, 13, 20, 28, 35, 100]) {
     (await reaching(step, "killed")).child.kill("SIGKILL");
   }
   appendFileSync(at("killed", "metrics.jsonl"), '{"version":1,"step":1');

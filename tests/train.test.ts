@@ -41,7 +41,7 @@ test("the metrics count tokens and time, and show the channels retiring in stage
   expect(rows.map(({ step, tokens }) => [step, tokens])).toEqual(
     Array.from({ length: 21 }, (_, row) => [5 * row, 320 * row]),
   );
-  expect([...new Set(rows.map(({ hiddenWidths }) => sum(hiddenWidths)))]).toEqual([128, 104, 80, 56, 32]);
+  expect([...new Set(rows.map(({ hiddenWidths }) => sum(hiddenWidths)))]).toEqual([128, 104, 56, 32]);
   expect(rows.at(-1)).toMatchObject({ version: 1, trainSeconds: trained.trainSeconds, budgets: trained.hiddenWidths });
   for (const row of rows.slice(1)) expect(row.optimizerSeconds).toBeLessThan(row.trainSeconds);
 });
@@ -141,8 +141,8 @@ test("the clock counts rebuilding the graph, and nothing of validation, logging 
   try {
     expect(await tallyOf({ optimizer: "muon", evalEvery: 1 })).toEqual([0.04, 0.02]);
     expect(await tallyOf({ optimizer: "muon", evalEvery: 20 })).toEqual([0.04, 0.02]);
-    // Three stages rebuild three graphs and the last two. Steps 0 and 5 score the channels.
-    expect(await tallyOf({ evalEvery: 1 })).toEqual([11.042, 11.022]);
+    // Stages at steps 2 and 3 rebuild three graphs, and the last, at step 4, two. Step 0 scores the channels.
+    expect(await tallyOf({ evalEvery: 1 })).toEqual([8.041, 8.021]);
   } finally {
     clock.mockRestore();
   }

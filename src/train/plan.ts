@@ -8,8 +8,8 @@ import { channelTarget } from "../prune/select.js";
 import { type Settings, tokensPerStep, usefulSteps } from "./settings.js";
 
 // As shares of the run. The budget falls a little ahead of the live channels, so the weakest are starved first.
-const ANNEAL_END = 0.25;
-const [RETIRE_START, RETIRE_END] = [0.05, 0.3];
+const ANNEAL_END = { retiring: 0.15, paper: 0.25 };
+const [RETIRE_START, RETIRE_END] = [0.03, 0.18];
 /** Few, because each one rebuilds the graphs. */
 const RETIRE_STAGES = 4;
 /** Retiring removes starved channels, so decay need not empty them, and the survivors do better with less of it. */
@@ -45,7 +45,7 @@ export function planRun(settings: Settings, textTokens: number): Plan {
     retirements.set(step, Math.round(channels - (channels - finalChannels) * progress));
   }
   const settledFrom = shrinks ? (settings.retire ? Math.max(...retirements.keys()) : settings.steps) : 1;
-  const spec = optimizerFor(settings, gpt(config), horizon * ANNEAL_END);
+  const spec = optimizerFor(settings, gpt(config), horizon * ANNEAL_END[settings.retire ? "retiring" : "paper"]);
   return { settings, config, spec, retirements, finalChannels, settledFrom };
 }
 
