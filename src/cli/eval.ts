@@ -4,8 +4,9 @@ import { InputError } from "../errors.js";
 import { evaluate } from "../infer/evaluate.js";
 import { deviceSchema, openDevice } from "../runtime/device.js";
 import { holdsRun, loadModel } from "../store/model-folder.js";
+import { grouped } from "../words.js";
 import { addFlags, readFlags } from "./flags.js";
-import { grouped, note, write, writeJson } from "./output.js";
+import { note, write, writeJson } from "./output.js";
 
 export function define(command: Command): void {
   command

@@ -15,15 +15,3 @@ export function writeJson(value: object): void {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   process.stdout.write(`${JSON.stringify(value).replace(CONTROL, escaped)}\n`);
 }
-
-export function grouped(count: number): string {
-  return Math.round(count).toLocaleString("en-US");
-}
-
-export function duration(seconds: number): string {
-  const whole = Math.round(seconds);
-  if (whole < 60) return `${whole}s`;
-  const [large, small, units] =
-    whole < 3600 ? [whole / 60, whole % 60, "ms"] : [whole / 3600, (whole % 3600) / 60, "hm"];
-  return `${Math.floor(large)}${units[0]} ${Math.floor(small)}${units[1]}`;
-}

@@ -1,6 +1,7 @@
 import { SingleBar } from "cli-progress";
+import { mean } from "../arrays.js";
 import type { Progress } from "../train/loop.js";
-import { duration, grouped } from "./output.js";
+import { duration, grouped } from "../words.js";
 
 /** Speed and loss are taken over this many steps, since retiring changes the speed. */
 const RECENT_STEPS = 100;
@@ -31,7 +32,7 @@ export function progressBar(): ProgressBar {
       const secondsPerStep = (last.time - first.time) / (last.step - first.step);
       const losses = recent.slice(-10).map(({ loss }) => loss);
       const payload = {
-        loss: (losses.reduce((a, b) => a + b) / losses.length).toFixed(3),
+        loss: mean(losses).toFixed(3),
         speed: grouped((last.tokens - first.tokens) / (last.time - first.time)),
         channels: last.channels,
         left: duration((last.steps - last.step) * secondsPerStep),

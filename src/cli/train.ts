@@ -10,9 +10,10 @@ import { gpt } from "../models/gpt.js";
 import { parameterCount } from "../models/model.js";
 import { loadModel, RUN_FILES } from "../store/model-folder.js";
 import { type PreparedRun, type TrainedRun, train, trainOptionsSchema } from "../train/train.js";
+import { duration, grouped } from "../words.js";
 import { readConfigFile } from "./config-file.js";
 import { addFlags, readFlags } from "./flags.js";
-import { duration, grouped, note, write, writeJson } from "./output.js";
+import { note, write, writeJson } from "./output.js";
 import { progressBar } from "./progress.js";
 
 const DIVERGED = 1;

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { InputError } from "../errors.js";
+import { listed } from "../words.js";
 
 export const SAMPLE_TEXT = fileURLToPath(new URL("../../sample/speeches.txt", import.meta.url));
 
@@ -47,8 +48,7 @@ export function readText(path: string, { skipFolder, onNote }: TextOptions = {})
     throw new InputError(`${path} is empty. Give a file or folder with text in it.`);
   }
   if (skipped.length > 0) {
-    const names = skipped.slice(0, 5).join(", ") + (skipped.length > 5 ? ", …" : "");
-    onNote?.(`Skipped ${skipped.length} of ${files.length} files as ${NOT_TEXT}: ${names}`);
+    onNote?.(`Skipped ${skipped.length} of ${files.length} files as ${NOT_TEXT}: ${listed(skipped)}`);
   }
   return parts.length === 1 ? parts[0] : Buffer.concat(parts);
 }
