@@ -4,32 +4,39 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { mean } from "../src/arrays.js";
 import { SAMPLE_TEXT } from "../src/data/text.js";
 import { median, type Row } from "./figures.js";
 
 const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const SEEDS = ["1", "2", "3"];
-const scratch = mkdtempSync(join(tmpdir(), "muonkit-bench-"));
+export const scratch = mkdtempSync(join(tmpdir(), "muonkit-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
 
 interface Measured {
   json: { valLoss: number; parameters: number; trainSeconds: number; out: string };
   seconds: number;
   /** Resident megabytes, sampled ten times a second. */
-  memory: number[];
+  samples: number[];
+  peak: number;
 }
 
-function muonkit(...args: string[]): Measured {
+export function muonkit(...args: string[]): Measured {
   const log = join(scratch, "memory.json");
   const probe = `import { writeFileSync } from "node:fs";
     const samples = [];
     setInterval(() => samples.push(process.memoryUsage.rss() / 1e6), 100).unref();
-    process.on("exit", () => writeFileSync(${JSON.stringify(log)}, JSON.stringify(samples)));`;
+    const peak = () => (1024 * process.resourceUsage().maxRSS) / 1e6;
+    process.on("exit", () => writeFileSync(${JSON.stringify(log)}, JSON.stringify({ samples, peak: peak() })));`;
   const node = ["--import", `data:text/javascript,${encodeURIComponent(probe)}`, MAIN];
   const started = performance.now();
-  const output = execFileSync(process.execPath, [...node, ...args, "--json"], { encoding: "utf8", stdio: "pipe" });
+  const output = execFileSync(process.execPath, [...node, ...args, "--json"], {
+    encoding: "utf8",
+    stdio: "pipe",
+    maxBuffer: 2 ** 30,
+  });
   const seconds = (performance.now() - started) / 1000;
-  return { json: JSON.parse(output), seconds, memory: JSON.parse(readFileSync(log, "utf8")) };
+  return { json: JSON.parse(output), seconds, ...JSON.parse(readFileSync(log, "utf8")) };
 }
 
 function train(flags: string, ...more: string[]): Measured {
@@ -43,18 +50,18 @@ export async function quality(flags: string): Promise<Row> {
     flags: `\`${flags}\``,
     parameters: runs[0].json.parameters,
     "validation loss, each seed": losses.map((loss) => loss.toFixed(4)).join(", "),
-    mean: (losses.reduce((a, b) => a + b) / losses.length).toFixed(4),
+    mean: mean(losses).toFixed(4),
     "whole command, s": median(runs.map(({ seconds }) => seconds)).toFixed(0),
   };
 }
 
 export async function memory(flags: string): Promise<Row> {
-  const samples = train(flags).memory;
+  const { samples, peak } = train(flags);
   const fifth = (index: number): number[] =>
     samples.slice((index * samples.length) / 5, ((index + 1) * samples.length) / 5);
   return {
     flags: `\`${flags}\``,
-    "peak, MB": Math.max(...samples).toFixed(0),
+    "peak, MB": peak.toFixed(0),
     "median in each fifth of the run, MB": [0, 1, 2, 3, 4].map((index) => median(fifth(index)).toFixed(0)).join(", "),
   };
 }

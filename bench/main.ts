@@ -1,9 +1,10 @@
-// npm run bench [-- step run quality memory commands]. With no names, the two comparisons with PyTorch.
+// npm run bench [-- step run quality memory commands logs]. With no names, the two comparisons with PyTorch.
 import { availableParallelism, cpus } from "node:os";
 import type { Settings } from "../src/train/settings.js";
 import { wholeRun, wholeStep } from "./beside-pytorch.js";
 import { latency, memory, quality } from "./commands.js";
 import { printTable } from "./figures.js";
+import { LOG_JOBS, logJob } from "./logs.js";
 
 const SECTIONS: Record<string, () => Promise<void>> = {
   step: () =>
@@ -36,6 +37,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
       quality,
     ),
   memory: () => printTable("Resident memory", ["--steps 1500", "--steps 5000"], memory),
+  logs: () => printTable("Logs", Object.keys(LOG_JOBS), logJob),
   commands: () =>
     printTable(
       "Commands",

@@ -112,6 +112,9 @@ test("a tensor file round-trips, and any change to its header is read or refused
   );
 });
 
-test.each(["--help", "train --help", "eval --help", "generate --help"])("%s has an example", async (args) => {
-  expect(await muonkit(args)).toMatchObject({ code: 0, stdout: expect.stringContaining("Example:\n  muonkit ") });
-});
+test.each(["--help", "train --help", "eval --help", "generate --help", "inspect --help", "compare --help"])(
+  "%s has an example",
+  async (args) => {
+    expect(await muonkit(args)).toMatchObject({ code: 0, stdout: expect.stringContaining("Example:\n  muonkit ") });
+  },
+);

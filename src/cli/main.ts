@@ -11,6 +11,8 @@ const COMMANDS: Record<string, () => Promise<{ define(command: Command): void }>
   train: () => import("./train.js"),
   eval: () => import("./eval.js"),
   generate: () => import("./generate.js"),
+  inspect: () => import("./inspect.js"),
+  compare: () => import("./compare.js"),
 };
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
