@@ -48,7 +48,7 @@ async function run(dataArgument: string | undefined, flags: Flags, command: Comm
   const bar = progressBar();
   const onStart = (prepared: PreparedRun, step: number): void => {
     // `on`, not `once`: npm forwards a Ctrl-C that the terminal has already sent.
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    for (const signal of ["SIGINT", "SIGTERM"] as const) {
       process.on(signal, () => interruption.abort(128 + constants.signals[signal]));
     }
     note(describeStart(prepared, step, out));

@@ -4,7 +4,7 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { decodeSafetensors, encodeSafetensors, type TensorFile } from "./safetensors.js";
 
-/** Callers hold the folder's lock, so the temporary name is fixed, and what a kill leaves behind is reused. */
+/** A fixed name, so that what a kill leaves behind is reused. The folder's lock keeps two runs from sharing it. */
 function temporaryPath(path: string): string {
   return join(dirname(path), `.${basename(path)}.partial`);
 }
