@@ -49,6 +49,10 @@ describe("a table gives the same points", () => {
       "under a title": `Results, final run\nExported,2027\n\n${CLEAN}`,
       "under a padded title": `sep=;\nMy run;;\n${semicolons}`,
       "over a row of units": CLEAN.replace("\n", "\n-,nats,[s]\n"),
+      "with one value to a row": lines(
+        "step,name,value",
+        ...POINTS.flatMap(([step, loss, time]) => [`${step},train_time,${time}`, `${step},val_loss,${loss}`]),
+      ),
       "with no final newline": CLEAN.trim(),
       "with its header repeated": CLEAN.replace("2000", "step,val_loss,train_time\n2000"),
       "sorted with the newest first": lines("step,val_loss,train_time", ...CLEAN.trim().split("\n").slice(1).reverse()),
@@ -159,6 +163,20 @@ describe("steps that fall back", () => {
     expect([run.status, rows[0].at(-1)]).toEqual(["ok", [200, 3, 21]]);
   });
 
+  test("leave a clock of dates as it is", async () => {
+    const rows = [
+      [0, 0],
+      [100, 10],
+      [200, 20],
+      [300, 30],
+      [200, 50],
+      [300, 60],
+    ].map(([step, time]) => `${1.7e9 + time},${step},${99 - time}`);
+    expect(
+      (await read(saved(lines("Wall time,Step,Value", ...rows)))).run.points.map(({ seconds }) => seconds),
+    ).toEqual([0, 10, 50, 60]);
+  });
+
   test("are not needed for a restarted clock to be continued", async () => {
     expect((await log(...FIRST, "400,2,10", "500,1,20")).rows[0].slice(-2)).toEqual([
       [400, 2, 40],
@@ -209,6 +227,7 @@ test("a seed comes from a column, then a config, then a name", async () => {
   put("seeds/seed2/metrics.csv", CLEAN);
   put("seeds/seed2/hparams.yaml", "model: !!python/object:a.B {}\ntrainer:\n  seed: 12\n");
   put("seeds/run_Seed-013.csv", CLEAN);
+  put("seeds/seed1/params.yaml", "a: *missing");
   put("seeds/README.txt", "Three runs.");
   symlinkSync(at("seeds/seed2"), at("seeds/zlatest"), "junction");
   expect((await read(at("seeds"))).runs.map(({ seed }) => seed)).toEqual([13, 11, 12]);

@@ -65,7 +65,7 @@ const ROLES = {
     /^trial(_id)?$/,
   ],
   batchSize: [/^(global_|total_)batch_size$/, /^(train_)?batch_size$/],
-  metricName: [/^(metric|metric_name|tag|key)$/],
+  metricName: [/^(metric|metric_name|tag|key)$/, /^name$/],
   value: [/^value$/],
   split: [/^(split|phase|mode|stage|set)$/],
   diverged: [/^diverged$/],

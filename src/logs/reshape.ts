@@ -11,10 +11,10 @@ import { collectSeries } from "./series.js";
 /** Each is read when it is called, so that one run without the metric does not hide the others. */
 export function logsIn(table: Table, options: LogOptions, notes: string[]): (() => Log)[] {
   if (table.columns.slice(1).every((column) => column.includes(" - "))) return splitWide(table, options, notes);
-  return splitByRun(table, options).map((log) => () => {
-    const [[names], [value], [split]] = (["metricName", "value", "split"] as const).map((role) =>
-      columnsFor(role, table.columns),
-    );
+  const [[names], [value], [split]] = (["metricName", "value", "split"] as const).map((role) =>
+    columnsFor(role, table.columns),
+  );
+  return splitByRun(table, options, value && names).map((log) => () => {
     if (names && value) return { ...joinLong(log.table, names, value, options), label: log.label };
     if (value && !options.metric && !table.columns.some(isLoss))
       return { ...log, metric: unnamedMetric(table, value, notes) };
@@ -55,11 +55,13 @@ function splitWide(table: Table, options: LogOptions, notes: string[]): (() => L
     });
 }
 
-function splitByRun(table: Table, options: LogOptions): Log[] {
+function splitByRun(table: Table, options: LogOptions, metricNames?: string): Log[] {
   const asked = options.run === undefined ? [] : [findColumn(table.columns, options.run)];
   if (asked.includes(undefined)) throw new InputError(`${table.source} has no column "${options.run}" for --run.`);
   const seeds = columnsFor("seed", table.columns);
-  const keys = [...new Set([...columnsFor("run", table.columns), ...(asked as string[]), ...seeds])];
+  const keys = [...new Set([...columnsFor("run", table.columns), ...(asked as string[]), ...seeds])].filter(
+    (key) => key !== metricNames,
+  );
   // A key that is logged once holds for the rows after it.
   const parts = keys.map((key) => {
     const cells = table.cells(key);

@@ -23,9 +23,7 @@ export async function readRunConfig(folder: string): Promise<Pick<Run, "seed" | 
     if (isSmallFile(path)) settings.set(name, readLogText(path));
   }
   for (const path of CONFIGS.map((name) => join(folder, name)).filter(isSmallFile)) {
-    const text = readLogText(path);
-    // Python's tags are only warned of, and nothing in the file is run.
-    const content = path.endsWith(".json") ? parseLoosely(text) : (await import("yaml")).parseDocument(text).toJS();
+    const content = await parseConfig(path).catch(() => undefined);
     const shallowFirst = [...flattened(content)].sort(([a], [b]) => a.split("/").length - b.split("/").length);
     for (const [key, value] of shallowFirst) {
       // Weights & Biases wraps each setting as { value }.
@@ -38,4 +36,10 @@ export async function readRunConfig(folder: string): Promise<Pick<Run, "seed" | 
   }
   const setting = (role: "seed" | "batchSize"): Cell => settings.get(columnsFor(role, [...settings.keys()])[0]);
   return { seed: asSeed(setting("seed")), batchSize: Number(setting("batchSize")) || null };
+}
+
+/** Python's YAML tags are passed over, and nothing in the file is run. One that cannot be read gives no settings. */
+async function parseConfig(path: string): Promise<unknown> {
+  const text = readLogText(path);
+  return path.endsWith(".json") ? parseLoosely(text) : (await import("yaml")).parseDocument(text).toJS();
 }

@@ -4,7 +4,7 @@ import { isBlank, numbersIn, rowPicker, type Table } from "../data/table.js";
 import { InputError } from "../errors.js";
 import { listed } from "../words.js";
 import { UNIX_SECONDS } from "./clock.js";
-import { type Axes, findAxes } from "./columns.js";
+import { type Axes, type Axis, findAxes } from "./columns.js";
 import { divergenceFinder, endsNotFinite, withoutPlaceholders } from "./divergence.js";
 import { chooseMetric, type Log, type LogOptions, NoLossError } from "./log.js";
 import { clockKind, columnsFor, hasRole, isTrainingLoss, isValidationLoss, plain } from "./names.js";
@@ -38,7 +38,7 @@ export function runsIn(log: Log, name: string, options: LogOptions, notes: strin
   const restarts = axes.time && clockKind(axes.time.column) === "wall" ? log.clockRestarts : undefined;
   const counters = [
     { values: axes.data?.values ?? [] },
-    { values: axes.time?.values ?? [], restarts },
+    { values: axes.time?.values ?? [], restarts, isDate: isDate(axes.time) },
     { values: axes.optimizerTime?.values ?? [] },
   ];
   const timelines = followSteps(oneStep ? [...steps.keys()] : steps, losses, counters);
@@ -48,6 +48,7 @@ export function runsIn(log: Log, name: string, options: LogOptions, notes: strin
     .filter(({ timeline, divergence }) => divergence >= 0 || timeline.rows.some((row) => losses[row] !== undefined));
   if (found.length === 0) throw new NoLossError(`${table.source} has no value of "${metric}" yet.`);
 
+  const [seed, batchSize] = [firstValue(table, "seed"), Number(firstValue(table, "batchSize")) || null];
   const epochs = columnsFor("epoch", table.columns).map((column) => numbersIn(table, column))[0];
   return found.map(({ timeline, divergence }, index): LoggedRun => {
     const label = [log.label, found.length > 1 && `run${index + 1}`].filter(Boolean).join(" ");
@@ -61,13 +62,13 @@ export function runsIn(log: Log, name: string, options: LogOptions, notes: strin
     return {
       name: fullName,
       label,
-      seed: firstValue(table, "seed"),
+      seed,
       status: divergence < 0 ? "ok" : "diverged",
       divergedAtStep: divergence < 0 ? null : (steps[timeline.rows[divergence]] ?? null),
       clock: time ? (options.clock ?? clockKind(time.column)) : null,
       stepUnit: oneStep ? null : axes.stepUnit,
       dataUnit: data ? unitOf(data.column) : null,
-      batchSize: Number(firstValue(table, "batchSize")) || null,
+      batchSize,
       stepsPerEpoch: epochs ? stepsPerEpoch(timeline.rows, steps, epochs) : null,
       columns: {
         metric,
@@ -101,11 +102,11 @@ function pointsOf(
   const [data, seconds, optimizerSeconds] = [axes.data, axes.time, axes.optimizerTime].map((axis, counter) => {
     if (!axis) return undefined;
     const origin = counters[counter].find((value) => value !== undefined) ?? 0;
-    const isDate = axis === axes.time && origin > UNIX_SECONDS;
-    if (isDate)
+    const dated = axis === axes.time && isDate(axis);
+    if (dated)
       notes.push("Where a clock is a date, it counts from the run's first logged row, and includes any pause.");
     const values = filledIn(
-      isDate ? counters[counter].map((value) => value && value - origin) : counters[counter],
+      dated ? counters[counter].map((value) => value && value - origin) : counters[counter],
       steps,
     );
     if (kept.every((at) => values[at] !== undefined)) return values;
@@ -119,6 +120,10 @@ function pointsOf(
     seconds: seconds?.[at] ?? null,
     optimizerSeconds: optimizerSeconds?.[at] ?? null,
   }));
+}
+
+function isDate(clock?: Axis): boolean {
+  return (clock?.values.find((value) => value !== undefined) ?? 0) > UNIX_SECONDS;
 }
 
 function checkResumes({ resumes }: Timeline, points: Point[], name: string, notes: string[]): void {

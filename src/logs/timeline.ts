@@ -16,6 +16,8 @@ export interface Counter {
   values: Column;
   /** Rows at which it is known to restart. */
   restarts?: Set<number>;
+  /** A date, which never restarts. */
+  isDate?: boolean;
 }
 
 /** A column of per-step times or sizes stays level or falls often, where a counter does not. */
@@ -68,10 +70,10 @@ export function followSteps(steps: Column, losses: Column, counters: Counter[]):
       }
     }
 
-    for (const [counter, { values, restarts }] of counters.entries()) {
+    for (const [counter, { values, restarts, isDate }] of counters.entries()) {
       const [reading, kept] = [values[row], line.counters[counter]];
       const index = reading === undefined ? -1 : kept.findLastIndex((value) => value !== undefined);
-      if (reading !== undefined && index >= 0) {
+      if (reading !== undefined && index >= 0 && !isDate) {
         const [last, from] = [kept[index] as number, stepOf(line.rows[index])];
         const sinceLast = from > 0 ? (last / from) * (step - from) : 0;
         // Just after a resume, a reading nearer to the time since the last row than to the total has restarted.

@@ -1,0 +1,23 @@
+// What users stored must open in every later release. Never regenerate these fixtures.
+import { cpSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { splitText } from "../src/data/split.js";
+import { at, json, metrics, put, read } from "./command.js";
+
+test("a run stopped in version 1 of the formats evaluates, is read as a log and resumes", async () => {
+  cpSync(fileURLToPath(new URL("fixtures/stored-v1", import.meta.url)), at("v1"), { recursive: true });
+  const { result, settings } = JSON.parse(read("v1", "config.json")).training;
+  put("held-out.txt", splitText(readFileSync(at("v1", "text.txt")), settings.context).validation[0]);
+  expect((await json("eval v1 held-out.txt")).loss).toBeCloseTo(result.valLoss, 4);
+  expect((await json("inspect v1/metrics.jsonl")).runs[0].points.map(({ loss }) => loss)).toEqual(
+    metrics("v1").map(({ valLoss }) => valLoss),
+  );
+  const resumed = await json("train v1/text.txt --out v1 --resume");
+  expect(resumed).toMatchObject({
+    status: "finished",
+    resumedFromStep: result.step,
+    hiddenWidths: result.hiddenWidths,
+  });
+  expect(resumed.valLoss).toBeLessThan(result.valLoss);
+});
