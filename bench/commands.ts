@@ -9,7 +9,7 @@ import { SAMPLE_TEXT } from "../src/data/text.js";
 import { median, type Row } from "./figures.js";
 
 const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
-const SEEDS = ["1", "2", "3"];
+const SEEDS = ["1", "2"];
 export const scratch = mkdtempSync(join(tmpdir(), "muonkit-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
 
