@@ -3,6 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import { sum } from "../arrays.js";
 import { InputError } from "../errors.js";
 import { listed } from "../words.js";
 
@@ -24,7 +25,7 @@ export function readText(path: string, { skipFolder, onNote }: TextOptions = {})
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new InputError(`${path} does not exist. Give the path of a text file or a folder of them.`);
   const files = stats.isDirectory() ? [...filesUnder(path, skipFolder, new Set())] : [path];
-  if (files.reduce((total, file) => total + statSync(file).size, 0) > MAX_BYTES) {
+  if (sum(files.map((file) => statSync(file).size)) > MAX_BYTES) {
     throw new InputError(`${path} is over the limit of 1 GiB of text. Use a part of it.`);
   }
 

@@ -32,8 +32,7 @@ export function runsIn(log: Log, name: string, options: LogOptions, notes: strin
     // Sorted with the newest first.
     return runsIn({ ...log, table: rowPicker(table)([...table.lines.keys()].reverse()) }, name, options, notes);
   }
-  const oneStep =
-    stepsWithLoss.length > 1 && stepsWithLoss.every((step) => step === stepsWithLoss[0]) && stepsWithLoss[0] === 0;
+  const oneStep = stepsWithLoss.length > 1 && stepsWithLoss.every((step) => step === 0);
 
   const restarts = axes.time && clockKind(axes.time.column) === "wall" ? log.clockRestarts : undefined;
   const counters = [

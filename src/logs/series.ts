@@ -96,7 +96,8 @@ export function collectSeries(source: string, options: LogOptions, inOrder = fal
           times.map((time, row) => time - (starts[sessions[row]] ?? 0)),
         );
       for (const [name, other] of all) {
-        if (typeof other !== "string" && name !== metric) columns.set(name, atSameSteps(other, steps, times));
+        if (typeof other !== "string" && name !== metric)
+          columns.set(name, atSameSteps(other, steps, times, metricSteps));
       }
       const lines = steps.map((_, row) => row + 1);
       if (blownUp) {
@@ -128,8 +129,7 @@ function thin(series: Series, wanted: Set<number>): void {
 }
 
 /** Of several values at one step, as a resume leaves, takes the one logged nearest in time. */
-function atSameSteps(other: Series, steps: number[], times: number[]): Cell[] {
-  const wanted = new Set(steps);
+function atSameSteps(other: Series, steps: number[], times: number[], wanted: Set<number>): Cell[] {
   const byStep = groupBy(
     other.steps.flatMap((step, index) => (wanted.has(step) ? index : [])),
     (index) => other.steps[index],
