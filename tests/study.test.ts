@@ -153,6 +153,36 @@ describe("a study", () => {
   });
 });
 
+describe("a study of BMuon alone, selected by loss", () => {
+  const command = "study by-loss.json --out by-loss";
+  let results = {};
+  beforeAll(async () => {
+    // Close rates, where the one that is ahead early is not the one that ends best.
+    const strategies = { bmuon: { auxiliaryLr: 0.02, search: { lr: [0.02, 0.3] } } };
+    const develop = { grid: 8, extend: 0, audit: 0, select: "loss" };
+    putStudy("by-loss.json", { ...SHORT, workloads: { text: { ...TEXT, steps: 100 } }, strategies, develop });
+    results = await json(command);
+  });
+
+  test("confirms the candidate whose saved model is best, and measures regret in that loss", () => {
+    const agreesWithAuc = results.workloads[0].strategies.map(({ strategy, selected, regret }) => {
+      const tried = results.runs.filter((run) => run.stage === "develop" && run.strategy === strategy);
+      const bestBy = (figure) => tried.toSorted((a, b) => a[figure] - b[figure])[0];
+      expect(selected.id).toBe(bestBy("valLoss").id);
+      expect(regret[0]).toBeCloseTo(mean(tried.map(({ valLoss }) => valLoss)) / bestBy("valLoss").valLoss - 1, 10);
+      return selected.id === bestBy("auc").id;
+    });
+    expect(agreesWithAuc).toContain(false);
+    expect(read("by-loss/report.html").toString()).toContain("The lowest validation loss of the saved model won");
+  });
+
+  test("lists the gain against the control once", async () => {
+    const { stdout } = await muonkit(command.split(" "));
+    expect(stdout).toMatch(/text\W+bmuon\W+narrow-muon/);
+    expect(stdout).not.toMatch(/text\W+narrow-muon\W+bmuon/);
+  });
+});
+
 test("records diverging candidates and goes on, even where all of a strategy's do", async () => {
   const strategies = { adamw: { search: { lr: [1e-3, 1e30] } }, muon: null, wild: { optimizer: "adamw", lr: 1e30 } };
   const config = putStudy("wild.json", { ...SHORT, strategies, develop: { grid: 3, extend: 0, audit: 1 } });

@@ -37,14 +37,18 @@ export function gainsTable({ workloads, pooled }: Results, gap = " "): TextTable
     each.reference,
     ...[each.data, each.time, each.test].map(withInterval),
   ];
+  // Where BMuon is the reference, its control against it only mirrors it against its control.
+  const controls = workloads.flatMap((workload) => workload.controls);
+  const isNews = ({ reference, alternative }: Pooled | StudyComparison): boolean =>
+    !controls.some((control) => control.reference === alternative && control.alternative === reference);
   return {
     title: "Gains, with 95% t intervals over seeds. Above 0 is better.",
     head: ["Workload", "Strategy", "Against", MEASURE_NAMES.data, MEASURE_NAMES.time, "Test loss"],
     rows: [
       ...workloads.flatMap(({ name, comparisons, controls }) =>
-        [...comparisons, ...controls].map((each) => row(name, each)),
+        [...comparisons, ...controls].filter(isNews).map((each) => row(name, each)),
       ),
-      ...pooled.map((each) => row("(pooled)", each)),
+      ...pooled.filter(isNews).map((each) => row("(pooled)", each)),
     ],
   };
 }
@@ -179,10 +183,12 @@ export function cautions({ workloads, failures, runs, develop }: Results): strin
 }
 
 export function methodOf({ develop, seeds, study, freeze, muonkit }: Results): string[] {
-  const { grid, extend, audit, horizon, seed } = develop;
+  const { grid, extend, audit, horizon, seed, select } = develop;
+  const criterion =
+    select === "loss" ? "validation loss of the saved model" : "mean validation loss over the data (AUC)";
   return [
     `Each workload and strategy had ${counted(grid + extend + audit, "candidate")}: ${grid} on a grid, ${extend} extending it and ${audit} auditing the best, ` +
-      `on seed ${seed} for ${share(horizon)} of the steps. The lowest mean validation loss over the data (AUC) won.`,
+      `on seed ${seed} for ${share(horizon)} of the steps. The lowest ${criterion} won.`,
     `The winners were frozen, then run in full on seeds ${seeds.join(", ")}. A seed gives every strategy the same initial weights and order of data.`,
     "Time is training time: no validation, logging or saving. A seed's strategies took turns on one machine, in rotating order.",
     "Each run's model, from its best validation at its final size, was tested once, after all training had ended.",

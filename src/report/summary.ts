@@ -97,7 +97,7 @@ function regretTable(strategies: StrategySummary[]): TextTable {
   const cell = (regret?: number): string =>
     regret === undefined ? NONE : regret === Infinity ? "may fail" : percent(regret).slice(1);
   return {
-    title: "Tuning regret: how far above the best trial's AUC fewer trials would end",
+    title: "Tuning regret: how far above the best trial fewer trials would end",
     head: ["Strategy", ...budgets.map((trials) => counted(trials, "trial"))],
     rows: strategies.map(({ name, tuning }) => [name, ...budgets.map((trials) => cell(tuning?.regret[trials - 1]))]),
   };

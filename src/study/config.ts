@@ -1,6 +1,6 @@
 // A study's config file.
 import * as z from "zod";
-import { positive, seedField, whole } from "../fields.js";
+import { oneOf, positive, seedField, whole } from "../fields.js";
 import { deviceSchema } from "../runtime/device.js";
 import { runOptionsSchema } from "../train/options.js";
 import { settingsSchema } from "../train/settings.js";
@@ -84,6 +84,8 @@ export const developSchema = z.strictObject({
   // A shorter one can pick rates that are too high, and so decide a close result.
   horizon: positive(1).default(1),
   seed: seedField.default(1),
+  /** What the winner has least of. Absent is `auc`, so that a study from before the setting keeps its hash. */
+  select: oneOf(["auc", "loss"]).optional(),
 });
 
 export const studySchema = z

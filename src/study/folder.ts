@@ -42,6 +42,7 @@ const freezeSchema = z.object({
 export type Study = z.output<typeof studyFileSchema> & { folder: string };
 export type Freeze = z.output<typeof freezeSchema>;
 export type Selection = Freeze["selection"][number];
+export type Candidate = Selection["ranking"][number];
 
 const plain = (value: unknown): z.core.util.JSONType => JSON.parse(JSON.stringify(value));
 
@@ -122,11 +123,16 @@ export async function writeFreeze(study: Study, selection: Selection[]): Promise
   return freeze;
 }
 
+/** The lowest wins. */
+export function scoreOf({ select }: Design["develop"], { auc, valLoss }: Candidate): number {
+  return (select === "loss" ? valLoss : auc) ?? Infinity;
+}
+
 /** Undefined if every candidate diverged. */
 export function winnerOf(
   { selection }: Freeze,
   { workload, strategy }: Pick<Outcome, "workload" | "strategy">,
-): Selection["ranking"][number] | undefined {
+): Candidate | undefined {
   const best = selection.find((cell) => cell.workload === workload && cell.strategy === strategy)?.ranking[0];
   return best?.auc === null ? undefined : best;
 }

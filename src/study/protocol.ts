@@ -3,7 +3,7 @@ import { onCommonAxis } from "../compare/axes.js";
 import { rankCandidates } from "../compare/selection.js";
 import { InputError } from "../errors.js";
 import type { Cell, Workload } from "./design.js";
-import { type Freeze, readFreeze, type Selection, type Study, writeFreeze } from "./folder.js";
+import { type Candidate, type Freeze, readFreeze, type Selection, type Study, scoreOf, writeFreeze } from "./folder.js";
 import { developRun, type Executor, jobFor, type Task } from "./job.js";
 import { type Outcome, readCurves, readOutcome } from "./outcome.js";
 import { leftToDo } from "./remaining.js";
@@ -43,7 +43,7 @@ async function develop(
 ): Promise<Selection> {
   const counts = design.develop;
   const outcomes: Outcome[] = [];
-  async function tryAll(candidates: Tuned[]): Promise<Selection["ranking"]> {
+  async function tryAll(candidates: Tuned[]): Promise<Candidate[]> {
     const tries = candidates.map(async (tuned, index) => {
       const candidate = outcomes.length + index + 1;
       await perform(workload, { stage: "develop", strategy, candidate, tuned });
@@ -53,7 +53,8 @@ async function develop(
       throw new InputError(`${run.id} is gone from ${folder}. Repeat the command to run it again.`);
     });
     outcomes.push(...(await Promise.all(tries)));
-    return ranked(folder, outcomes);
+    const score = (candidate: Candidate): number => scoreOf(counts, candidate);
+    return (await byAuc(folder, outcomes)).sort((a, b) => score(a) - score(b) || 0);
   }
 
   const [ofGrid] = await tryAll(grid(search, counts.grid));
@@ -66,7 +67,7 @@ async function develop(
 }
 
 /** If all diverged they keep their order, which starts with the lowest rates. */
-async function ranked(folder: string, outcomes: Outcome[]): Promise<Selection["ranking"]> {
+async function byAuc(folder: string, outcomes: Outcome[]): Promise<Candidate[]> {
   if (outcomes.every(({ status }) => status === "diverged"))
     return outcomes.map((outcome) => ({ ...outcome, auc: null }));
   const runs = await Promise.all(outcomes.map((outcome) => readCurves(folder, outcome)));

@@ -14,7 +14,7 @@ import {
 import { tuningRegret } from "../compare/selection.js";
 import { PACKAGE } from "../package.js";
 import type { Workload } from "./design.js";
-import { type Freeze, type Selection, type Study, winnerOf } from "./folder.js";
+import { type Freeze, type Selection, type Study, scoreOf, winnerOf } from "./folder.js";
 import { confirmRuns } from "./job.js";
 import { isFairlyTimed, type Outcome, readCurves, readOutcome, readTest, type TestResult } from "./outcome.js";
 import { type Edge, edgesOf, type Tuned } from "./search.js";
@@ -93,7 +93,7 @@ export async function analyse(study: Study, freeze: Freeze): Promise<Analysis> {
         const outcome = readOutcome(folder, run, freeze.hash);
         return outcome ? [{ ...outcome, test: readTest(folder, run) }] : [];
       });
-    const own = await analyseWorkload(folder, workload, freeze, confirmed);
+    const own = await analyseWorkload(study, workload, freeze, confirmed);
     runs.push(...confirmed);
     workloads.push(own.result);
     compared.push(own.compared);
@@ -110,7 +110,7 @@ export async function analyse(study: Study, freeze: Freeze): Promise<Analysis> {
 }
 
 async function analyseWorkload(
-  folder: string,
+  { folder, design }: Study,
   { name, options, dataHash, cells }: Workload,
   freeze: Freeze,
   confirmed: StudyRun[],
@@ -139,7 +139,7 @@ async function analyseWorkload(
     ) as Selection;
     const winner = winnerOf(freeze, { workload: name, strategy });
     const survivors = (runsOf.get(strategy) ?? []).filter(({ test }) => test);
-    const regret = winner ? tuningRegret(ranking.map(({ auc }) => auc ?? Infinity)) : [];
+    const regret = winner ? tuningRegret(ranking.map((candidate) => scoreOf(design.develop, candidate))) : [];
     const summary = compared?.strategies.find((each) => each.name === strategy);
     if (summary) summary.tuning = { studies: [], regret };
     return {
