@@ -8,6 +8,8 @@ heads: 8
 context: 256
 batch: 16
 steps: 5000
+schedule: cosine
+final-lr: 0.1
 optimizer: muon
 lr: 0.01
 auxiliary-lr: 0.0003

@@ -9,6 +9,8 @@ context: 256
 batch: 8
 accumulate: 2
 steps: 5000
+schedule: cosine
+final-lr: 0.1
 optimizer: muon
 lr: 0.01
 auxiliary-lr: 0.0003

@@ -12,6 +12,8 @@ workloads:
     context: 256
     batch: 16
     steps: 5000
+    schedule: cosine
+    final-lr: 0.1
   language-small:
     <<: *language
     layers: 8
@@ -28,6 +30,7 @@ workloads:
     augment: crop-flip
     batch: 128
     steps: 35156 # 100 epochs
+    schedule: cosine
   vision-long-tail:
     <<: *vision
     long-tail: 100

@@ -8,6 +8,8 @@ workloads:
     context: 64
     batch: 16
     steps: 1500
+    schedule: cosine
+    final-lr: 0.1
     eval-size: 8192
   fashion: &fashion
     data: /usr/share/datasets/fashion-mnist
@@ -16,6 +18,7 @@ workloads:
     width: 64
     batch: 64
     steps: 1800
+    schedule: cosine
     augment: none
     eval-size: 1000
   fashion-long-tail:

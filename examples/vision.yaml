@@ -9,6 +9,7 @@ patch: 4
 augment: crop-flip
 batch: 128
 steps: 35156
+schedule: cosine
 optimizer: muon
 lr: 0.01
 auxiliary-lr: 0.0003

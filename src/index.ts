@@ -23,7 +23,7 @@ export { evaluate, generate, predict, prune } from "./library/use.js";
 export type { ModelDefinition } from "./models/custom.js";
 export type { AdamWOptions, BMuonOptions, MuonOptions, OptimizerSpec } from "./optim/options.js";
 export { adamw, bmuon, muon } from "./optim/options.js";
-export { type Schedule, warmupCosine } from "./optim/schedule.js";
+export { type Schedule, warmupCosine, warmupHold } from "./optim/schedule.js";
 export type { StepResult } from "./optim/step-plan.js";
 export type { DeviceOptions } from "./runtime/device.js";
 export type { SavedModel as Model } from "./store/saved-model.js";

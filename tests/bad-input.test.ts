@@ -85,7 +85,7 @@ test.for([
   ["config.json", "was not written by muonkit", () => '{"name": "mine"}'],
   ["config.json", "mamba", () => '{"model_type": "mamba"}'],
   ["config.json", "must be one of gpt, llama, vit, mlp", replacing('"type": "gpt"', '"type": "rnn"')],
-  ["config.json", "Upgrade muonkit", replacing('"version": 2', '"version": 3')],
+  ["config.json", "Upgrade muonkit", replacing('"version": 3', '"version": 4')],
   ["config.json", "has shape [256,16], not [256,32]", replacing('"width": 16', '"width": 32')],
 ])("a damaged %s is refused: %s", async ([file, phrase, damage]) => {
   cpSync(at("run"), at("damaged"), { recursive: true });

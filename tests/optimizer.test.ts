@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { copyOf, filled, mapNamed, sum } from "../src/arrays.js";
-import { adamw, bmuon, createOptimizer, InputError, muon, warmupCosine } from "../src/index.js";
+import { adamw, bmuon, createOptimizer, InputError, muon, warmupCosine, warmupHold } from "../src/index.js";
 import { expectClose, largest, largestGap, randomArray, randomArrays } from "./numbers.js";
 
 const SHAPES = { gate: [32, 6], up: [32, 6], down: [6, 32], bias: [32], mix: [6, 6], table: [9, 6] };
@@ -234,6 +234,12 @@ test("the default MLP decay follows the run's length, and is capped on a short r
 test("the rate warms up, then falls along a cosine to its floor", () => {
   const rate = warmupCosine({ lr: 2, steps: 15, warmup: 0.25, floor: 0.1 });
   expect(largestGap([0, 3, 4, 9, 14, 99].map(rate), [0.5, 2, 2, 1.1, 0.2, 0.2])).toBeLessThan(1e-12);
+});
+
+test("the rate warms up, holds for a quarter of the other steps, then falls in a line to its floor", () => {
+  const rate = warmupHold({ lr: 2, steps: 21, warmup: 0.2, floor: 0.1 });
+  const expected = [0.5, 2, 2, 2, 1.85, 1.1, 0.2, 0.2];
+  expect(largestGap([0, 3, 4, 8, 9, 14, 20, 99].map(rate), expected)).toBeLessThan(1e-12);
 });
 
 test.each([

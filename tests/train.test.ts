@@ -43,13 +43,16 @@ test("the metrics count tokens and time, and show the channels retiring in stage
 test("at equal steps Muon beats AdamW, and BMuon at a quarter of the channels is within 4% of Muon", async () => {
   const loss = {};
   for (const optimizer of ["adamw", "muon", "bmuon"]) {
-    loss[optimizer] = (
-      await json(`train --out ${optimizer} --optimizer ${optimizer} --width 64 --layers 2 --steps 400`)
-    ).valLoss;
+    loss[optimizer] = 0;
+    // One seed moves BMuon's gap by half a percent.
+    for (const seed of [1, 2, 3]) {
+      const flags = `--optimizer ${optimizer} --seed ${seed} --width 64 --layers 2 --steps 400 --eval-every 400`;
+      loss[optimizer] += (await json(`train --out ${optimizer}-${seed} ${flags}`)).valLoss / 3;
+    }
   }
   expect(loss.muon).toBeLessThan(0.97 * loss.adamw);
   expect(loss.bmuon).toBeLessThan(1.04 * loss.muon);
-  expect(new Set(Object.keys(loss).map((name) => metrics(name)[0].valLoss)).size).toBe(1);
+  expect(new Set(Object.keys(loss).map((name) => metrics(`${name}-1`)[0].valLoss)).size).toBe(1);
 });
 
 test("--no-retire saves the full width, with the starved channels emptied", async () => {
@@ -152,6 +155,23 @@ test("without --json it shows progress, the sizes, the loss and a sample, in a n
   expect((await json(`train notes ${TINY} --steps 2`)).out).toMatch(/notes-2$/);
 });
 
+test("the rate holds and then falls in a line to a hundredth, unless a cosine is asked for", async () => {
+  await json(`train --out cosine ${TINY} --steps 100 --schedule cosine`);
+  const ratesOf = (run) => [25, 100].map((step) => metrics(run).find((row) => row.step === step).lr);
+  expect(ratesOf("run")).toEqual([0.02, 0.0002].map((rate) => expect.closeTo(rate, 12)));
+  expect(ratesOf("cosine")).toEqual([0.01807, 0.0002].map((rate) => expect.closeTo(rate, 5)));
+});
+
+test.each([
+  [{ steps: 500 }, 0.02],
+  [{ steps: 1500 }, 0.014],
+  [{ steps: 4000, optimizer: "muon" }, 0.01],
+  [{ steps: 4000, optimizer: "adamw", width: 128 }, 0.005],
+  [{ steps: 4000, lr: 0.03 }, 0.03],
+])("on text, the rate for %j is %d", async (given, lr) => {
+  expect((await tinyJob(given)).plan.settings.lr).toBe(lr);
+});
+
 test("a run inside the data's folder is not read as data", async () => {
   put("corpus/a.txt", SPEECHES.slice(0, 5000));
   for (const out of ["corpus/one", "corpus/two"]) await json(`train corpus --out ${out} ${TINY} --steps 2`);
@@ -161,7 +181,7 @@ test("a run inside the data's folder is not read as data", async () => {
 test("a config file gives the run that the flags give, and flags override it", async () => {
   put(
     "run.yaml",
-    "\ufeffWidth: 16\r\nheads: 2\r\nlayers: 2\r\ncontext: 16\r\nbatch: 4\r\nsteps: 7\r\nfinal-lr: '1e-1'\r\n",
+    "\ufeffWidth: 16\r\nheads: 2\r\nlayers: 2\r\ncontext: 16\r\nbatch: 4\r\nsteps: 7\r\nfinal-lr: '1e-2'\r\n",
   );
   await json("train --out configured --config run.yaml --steps 100");
   expect(read("configured", "model.safetensors")).toEqual(read("run", "model.safetensors"));

@@ -4,7 +4,7 @@ import { type MuonState, type MuonTransformation, transformationOf } from "./jax
 import { type InOutBMuonOptions as BMuonOptions, inOutBMuon } from "./options.js";
 
 export { InputError } from "../errors.js";
-export { type Schedule, warmupCosine } from "../optim/schedule.js";
+export { type Schedule, warmupCosine, warmupHold } from "../optim/schedule.js";
 export type { BMuonOptions, MuonOptions, MuonState, MuonTransformation };
 
 /**

@@ -6,7 +6,7 @@ import { defaultAuxiliary, defaultMlps } from "./tfjs/defaults.js";
 import { MuonOptimizer, type Trained } from "./tfjs/optimizer.js";
 
 export { InputError } from "../errors.js";
-export { type Schedule, warmupCosine } from "../optim/schedule.js";
+export { type Schedule, warmupCosine, warmupHold } from "../optim/schedule.js";
 export type { MuonOptimizer, MuonOptions };
 export type BMuonOptions = Partial<InOutBMuonOptions>;
 

@@ -4,7 +4,7 @@ import { parseInput } from "../errors.js";
 /** The learning rate at each step, counted from 0. */
 export type Schedule = (step: number) => number;
 
-const cosineOptions = z.strictObject({
+const scheduleOptions = z.strictObject({
   /** The peak rate. */
   lr: z.number().nonnegative(),
   steps: z.int().positive(),
@@ -14,14 +14,29 @@ const cosineOptions = z.strictObject({
   floor: z.number().min(0).max(1).default(0.1),
 });
 
+type ScheduleOptions = z.input<typeof scheduleOptions>;
+
+/** Of the steps after warm-up. */
+const HELD_SHARE = 0.25;
+
+/** Linear warm-up, the peak rate for a quarter of the other steps, then linear decay. */
+export function warmupHold(options: ScheduleOptions): Schedule {
+  return afterWarmup("warmupHold", options, (progress) => Math.min(1, (1 - progress) / (1 - HELD_SHARE)));
+}
+
 /** Linear warm-up, then cosine decay. */
-export function warmupCosine(options: z.input<typeof cosineOptions>): Schedule {
-  const { lr, steps, warmup, floor } = parseInput(cosineOptions, options, (field) => `warmupCosine(${field})`);
+export function warmupCosine(options: ScheduleOptions): Schedule {
+  return afterWarmup("warmupCosine", options, (progress) => (1 + Math.cos(Math.PI * progress)) / 2);
+}
+
+/** `height` falls from 1 to 0 as `progress` goes from 0 to 1. */
+function afterWarmup(name: string, options: ScheduleOptions, height: (progress: number) => number): Schedule {
+  const { lr, steps, warmup, floor } = parseInput(scheduleOptions, options, (field) => `${name}(${field})`);
   const warmupSteps = Math.round(warmup * steps);
   return (step) => {
     if (step < warmupSteps) return (lr * (step + 1)) / warmupSteps;
     const progress = Math.min(1, (step - warmupSteps) / Math.max(1, steps - 1 - warmupSteps));
-    return lr * (floor + ((1 - floor) * (1 + Math.cos(Math.PI * progress))) / 2);
+    return lr * (floor + (1 - floor) * height(progress));
   };
 }
 

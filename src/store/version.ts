@@ -3,12 +3,13 @@ import { InputError, parseJson } from "../errors.js";
 
 /** The name and version that each stored format carries. A change to a format raises it and adds a migration. */
 export const FORMATS = {
-  /** Version 2 added models and kinds of data, so a version 1 run reads as it is. */
-  run: { format: "muonkit-run", version: 2 },
+  /** Version 2 added models and kinds of data, and version 3 the setting `schedule`. */
+  run: { format: "muonkit-run", version: 3 },
   onnx: { format: "muonkit-onnx", version: 1 },
   checkpoint: { format: "muonkit-checkpoint", version: 1 },
   optimizer: { format: "muonkit-optimizer", version: 1 },
-  study: { format: "muonkit-study", version: 1 },
+  /** Version 2 added `schedule` and `develop.select`. */
+  study: { format: "muonkit-study", version: 2 },
   freeze: { format: "muonkit-freeze", version: 1 },
   studyRun: { format: "muonkit-study-run", version: 1 },
   test: { format: "muonkit-test", version: 1 },

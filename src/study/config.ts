@@ -61,7 +61,7 @@ export const sourceSchema = z.strictObject({
 });
 
 export const strategyOptionsSchema = settingsSchema
-  .pick({ ...OF_OPTIMIZER, hidden: true, warmup: true, finalLr: true, clip: true })
+  .pick({ ...OF_OPTIMIZER, hidden: true, schedule: true, warmup: true, finalLr: true, clip: true })
   .partial();
 
 const RANGE = "must be [low, high], both above 0";

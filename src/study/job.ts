@@ -3,6 +3,7 @@ import * as z from "zod";
 import { positive, seedField, whole } from "../fields.js";
 import { PACKAGE } from "../package.js";
 import type { RunOptions } from "../train/options.js";
+import { UNSTATED_SCHEDULE } from "../train/settings.js";
 import { nameSchema, TUNABLE } from "./config.js";
 import type { Cell, Design, Workload } from "./design.js";
 import type { Tuned } from "./search.js";
@@ -112,5 +113,5 @@ export function optionsOf(
 ): RunOptions {
   const { options } = workload.cells.find((cell) => cell.strategy === strategy) as Cell;
   const validating = stage === "develop" && { evalEvery: Math.ceil(steps / DEVELOP_VALIDATIONS) };
-  return { ...workload.options, ...options, ...tuned, seed, steps, ...validating };
+  return { schedule: UNSTATED_SCHEDULE, ...workload.options, ...options, ...tuned, seed, steps, ...validating };
 }

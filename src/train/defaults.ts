@@ -15,7 +15,8 @@ interface Recipe {
   batch: number;
   width: number;
   lr: number;
-  finalLr: number;
+  /** Past this many steps, Muon's best rate falls with about the cube root of the run's length. */
+  stepsAtFullRate?: number;
   steps: number;
   /** Past this many passes over its data, a small model learns it by heart. */
   epochs: number;
@@ -28,7 +29,7 @@ const RECIPES: Record<DataKind, Recipe> = {
     batch: 16,
     width: 128,
     lr: 0.02,
-    finalLr: 0.1,
+    stepsAtFullRate: 500,
     steps: 1500,
     epochs: 15,
     fewestSteps: 20,
@@ -38,12 +39,11 @@ const RECIPES: Record<DataKind, Recipe> = {
     batch: 128,
     width: 64,
     lr: 0.01,
-    finalLr: 0.01,
     steps: 3000,
     epochs: 100,
     fewestSteps: 200,
   },
-  table: { models: ["mlp"], batch: 128, width: 64, lr: 0.01, finalLr: 0.01, steps: 1500, epochs: 40, fewestSteps: 200 },
+  table: { models: ["mlp"], batch: 128, width: 64, lr: 0.01, steps: 1500, epochs: 40, fewestSteps: 200 },
 };
 
 /** Settings that belong to some kinds of data or some models only. */
@@ -103,7 +103,8 @@ export function resolveSettings(asked: Partial<Settings>, data: DataFacts, loade
   const steps = given.steps ?? usefulSteps(recipe.steps, perStep, data);
   const muonRate = recipe.lr * (loaded ? LOADED_RATE[keep < 1 ? "cutting" : "keeping"] : 1);
   const adamRate = (muonRate * recipe.width) / (4 * width);
-  const lr = given.lr ?? (movesEntriesByRate(optimizer) ? adamRate : muonRate);
+  const forLength = loaded ? 1 : Math.min(1, Math.cbrt((recipe.stepsAtFullRate ?? steps) / steps));
+  const lr = given.lr ?? (movesEntriesByRate(optimizer) ? adamRate : Number((muonRate * forLength).toPrecision(2)));
   const sharesMatrices = optimizer === "switch" || (given.muonOn ?? "all") !== "all";
 
   const settings: Settings = {
@@ -128,8 +129,9 @@ export function resolveSettings(asked: Partial<Settings>, data: DataFacts, loade
     auxiliaryLr: sharesMatrices ? adamRate : (optimizer === "variance-muon" ? muonRate : lr) / 2,
     weightDecay: 0.1,
     mlpWeightDecay: given.weightDecay,
+    schedule: "hold",
     warmup: 0.05,
-    finalLr: recipe.finalLr,
+    finalLr: 0.01,
     clip: 1,
     polar: given.polarSteps ? "classic" : "fast",
     ...(optimizer === "switch" && { switchAt: 0.25 }),

@@ -5,7 +5,7 @@ import { buildModel } from "../models/build.js";
 import type { ModelConfig } from "../models/config.js";
 import type { Model } from "../models/model.js";
 import { adamw, bmuon, muon, type OptimizerSpec } from "../optim/options.js";
-import { decayForRun, EMPTYING_TOTAL_DECAY, type Schedule, warmupCosine } from "../optim/schedule.js";
+import { decayForRun, EMPTYING_TOTAL_DECAY, type Schedule, warmupCosine, warmupHold } from "../optim/schedule.js";
 import { checkedTarget } from "../prune/select.js";
 import { type DataFacts, usefulSteps } from "./defaults.js";
 import { dataPerStep, type Settings } from "./settings.js";
@@ -17,6 +17,8 @@ const [RETIRE_START, RETIRE_END] = [0.03, 0.18];
 const RETIRE_STAGES = 4;
 /** Retiring removes starved channels, so decay need not empty them, and the survivors do better with less of it. */
 const RETIRING_TOTAL_DECAY = 1.5;
+
+const SCHEDULES = { hold: warmupHold, cosine: warmupCosine };
 
 export interface Plan {
   settings: Settings;
@@ -57,7 +59,7 @@ export function planRun(settings: Settings, config: ModelConfig, data: DataFacts
 function optimizerFor(settings: Settings, model: Model, annealSteps: number): OptimizerSpec {
   const { steps, warmup, finalLr, weightDecay, keep, optimizer, muonOn = "all", switchAt } = settings;
   checkOptions(settings);
-  const schedule = (lr: number): Schedule => warmupCosine({ lr, steps, warmup, floor: finalLr });
+  const schedule = (lr: number): Schedule => SCHEDULES[settings.schedule]({ lr, steps, warmup, floor: finalLr });
   const names = Object.keys(model.parameters);
   const hidden = names.filter((name) => ["attention", "mlp"].includes(model.parameters[name].role));
   const auxiliary = names.filter((name) => !hidden.includes(name));

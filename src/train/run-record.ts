@@ -9,7 +9,7 @@ import { flagOf } from "../fields.js";
 import { hiddenWidthsSchema } from "../models/config.js";
 import { DEVICE_NAMES } from "../runtime/device.js";
 import { holdsRun, RUN_FILES, readConfig } from "../store/model-folder.js";
-import { type Settings, settingsSchema } from "./settings.js";
+import { type Settings, settingsSchema, UNSTATED_SCHEDULE } from "./settings.js";
 
 export const resultSchema = z.object({
   /** The last step taken. */
@@ -26,7 +26,7 @@ export const resultSchema = z.object({
 
 export const recordSchema = z.object({
   status: z.enum(["running", "stopped", "finished", "diverged"]),
-  settings: settingsSchema,
+  settings: settingsSchema.extend({ schedule: settingsSchema.shape.schedule.default(UNSTATED_SCHEDULE) }),
   /** Names have no folders: a model is shipped with this file. */
   data: z.object({
     name: z.string(),
@@ -52,7 +52,11 @@ export function hashOfWeights(params: Named<NdArray>): string {
 }
 
 export function fingerprintOf({ settings, data, init }: RunRecord): string {
-  const entries = Object.entries({ ...settings, init: init?.sha256 }).filter(([, value]) => value !== undefined);
+  // Older checkpoints hold a fingerprint without it.
+  const schedule = settings.schedule === UNSTATED_SCHEDULE ? undefined : settings.schedule;
+  const entries = Object.entries({ ...settings, schedule, init: init?.sha256 }).filter(
+    ([, value]) => value !== undefined,
+  );
   return createHash("sha256")
     .update(JSON.stringify([data.sha256, entries.sort()]))
     .digest("hex");

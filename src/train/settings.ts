@@ -53,7 +53,7 @@ export const settingsSchema = z.strictObject({
   hidden: whole(1, MODEL_LIMITS.hidden).describe("the MLP width at the start (default: 4 × width)"),
 
   lr: positive().describe(
-    "the peak learning rate (default: 0.02 for text, else 0.01; lower for adamw, variance-muon and --init)",
+    "the peak learning rate (default: 0.02 for text, less past 500 steps; else 0.01; lower for adamw, variance-muon and --init)",
   ),
   auxiliaryLr: positive().describe(
     "AdamW's peak rate for all that Muon does not take (default: lr / 2, or adamw's rate if that includes hidden matrices)",
@@ -62,8 +62,11 @@ export const settingsSchema = z.strictObject({
   mlpWeightDecay: nonNegative()
     .optional()
     .describe("BMuon's decay of the MLPs (default: --weight-decay if given, else from the run's length)"),
+  schedule: oneOf(["hold", "cosine"]).describe(
+    "after warm-up, hold the rate for a quarter of the steps and then fall in a line, or fall along a cosine (default: hold)",
+  ),
   warmup: nonNegative(1).describe("the share of the steps in which the rate rises (default: 0.05)"),
-  finalLr: nonNegative(1).describe("the last rate over the peak; 1 holds the rate (default: 0.1 for text, else 0.01)"),
+  finalLr: nonNegative(1).describe("the last rate over the peak; 1 holds the rate (default: 0.01)"),
   clip: nonNegative().describe("the largest gradient norm; 0 turns clipping off (default: 1)"),
   polar: oneOf(POLAR_METHODS).describe("how Muon orthogonalises (default: fast)"),
   polarSteps: whole(1, MAX_POLAR_STEPS).optional().describe("the steps of the classic polar method (default: 5)"),
@@ -81,6 +84,9 @@ export const settingsSchema = z.strictObject({
 });
 
 export type Settings = z.output<typeof settingsSchema>;
+
+/** That of a stored run or study from before `schedule` was a setting. */
+export const UNSTATED_SCHEDULE = "cosine";
 
 /** Tokens, or examples. */
 export function dataPerStep({
