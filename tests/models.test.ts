@@ -16,6 +16,8 @@ import { channelsFor, cutModel } from "../src/prune/cut-model.js";
 import { cutParams } from "../src/prune/remove.js";
 import { openDevice } from "../src/runtime/device.js";
 import { writeOnnx } from "../src/store/onnx-file.js";
+import { planOf } from "../src/study/design.js";
+import { optionsOf } from "../src/study/job.js";
 import { newConfig } from "../src/train/architecture.js";
 import { resolveSettings } from "../src/train/defaults.js";
 import { runOptionsSchema } from "../src/train/options.js";
@@ -75,6 +77,20 @@ test.for([
     checkShare(parameterCount(Object.fromEntries(underMuon)), parameterCount(parameters));
   },
 );
+
+test("retiring on images takes ordinary decay, but not in a version 1 study", () => {
+  const data = { preparation: { ...images, height: 32, width: 32, classes: ["a", "b"] }, size: 45_000 };
+  // 200 steps of a constant 0.01 sum to 2.
+  const options = { steps: 200, warmup: 0, finalLr: 1 };
+  const decayOf = (given) => planOf({ ...options, ...given }, data).spec.mlpWeightDecay;
+  const inStudy = (stated) =>
+    optionsOf(
+      { stage: "confirm", strategy: "b", seed: 1, steps: 200 },
+      { options: stated, cells: [{ strategy: "b" }] },
+    );
+  const cases = [{}, { weightDecay: 0.3 }, { retire: false }, inStudy({ schedule: "hold" }), inStudy({})];
+  expect(cases.map(decayOf)).toEqual([0.1, 0.3, 2.5, 0.1, 0.75].map((decay) => expect.closeTo(decay, 9)));
+});
 
 describe.each(Object.entries(CONFIGS))("%s", (name, config) => {
   const model = randomModel(config);

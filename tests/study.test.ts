@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { writeStripes } from "../bench/jobs.js";
@@ -270,10 +270,16 @@ test("a dry run lists the runs that the study then does, and writes nothing", as
 test.each([
   ["quick-study", 2 * 4 * (9 + 3)],
   ["two-hour-study", 3 * 6 * (23 + 5)],
-  ["control-study", 2 * 2 * (10 + 5)],
+  ["control-study-deep", 2 * (10 + 5)],
   ["paper-study", 4 * 4 * (23 + 5)],
 ])("the example %s can be sized with no downloads", async (name, runs) => {
   const { code, stdout, stderr } = await muonkit(["study", example(name), "--dry-run"]);
   expect(code, stderr).toBe(0);
   expect(stdout).toMatch(new RegExp(`^${runs} runs, in about \\d`));
+});
+
+test("the example control-study can be sized once its table is beside it", async () => {
+  put("sized/diamonds.csv", ["carat,price", ...Array.from({ length: 200 }, (_, i) => `${i / 50},${i * i}`)].join("\n"));
+  put("sized/study.yaml", readFileSync(example("control-study")));
+  expect((await json("study sized/study.yaml --dry-run")).runs).toHaveLength(5 * 2 * (10 + 5));
 });

@@ -113,5 +113,7 @@ export function optionsOf(
 ): RunOptions {
   const { options } = workload.cells.find((cell) => cell.strategy === strategy) as Cell;
   const validating = stage === "develop" && { evalEvery: Math.ceil(steps / DEVELOP_VALIDATIONS) };
-  return { schedule: UNSTATED_SCHEDULE, ...workload.options, ...options, ...tuned, seed, steps, ...validating };
+  const stated = { ...workload.options, ...options, ...tuned, seed, steps, ...validating };
+  // A version 1 study goes on with the defaults that it began with.
+  return stated.schedule ? stated : { schedule: UNSTATED_SCHEDULE, mlpWeightDecay: stated.weightDecay, ...stated };
 }

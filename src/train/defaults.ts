@@ -61,6 +61,7 @@ const APPLIES_TO: Partial<Record<keyof Settings, string[]>> = {
   patch: ["vit"],
 };
 
+const WEIGHT_DECAY = 0.1;
 /** Random crops only slow a run that is too short to overfit. */
 const EPOCHS_WORTH_AUGMENTING = 10;
 /** Shares of the usual rate: low enough to leave a loaded model as good as it was, unless it must give up channels. */
@@ -105,6 +106,8 @@ export function resolveSettings(asked: Partial<Settings>, data: DataFacts, loade
   const adamRate = (muonRate * recipe.width) / (4 * width);
   const forLength = loaded ? 1 : Math.min(1, Math.cbrt((recipe.stepsAtFullRate ?? steps) / steps));
   const lr = given.lr ?? (movesEntriesByRate(optimizer) ? adamRate : Number((muonRate * forLength).toPrecision(2)));
+  // The decay that follows the run's length helps a short run on text, and harms one on images.
+  const retiresOnImages = preparation.type === "images" && optimizer === "bmuon" && given.retire !== false;
   const sharesMatrices = optimizer === "switch" || (given.muonOn ?? "all") !== "all";
 
   const settings: Settings = {
@@ -127,8 +130,8 @@ export function resolveSettings(asked: Partial<Settings>, data: DataFacts, loade
     hidden: 4 * width,
     lr,
     auxiliaryLr: sharesMatrices ? adamRate : (optimizer === "variance-muon" ? muonRate : lr) / 2,
-    weightDecay: 0.1,
-    mlpWeightDecay: given.weightDecay,
+    weightDecay: WEIGHT_DECAY,
+    mlpWeightDecay: given.weightDecay ?? (retiresOnImages ? WEIGHT_DECAY : undefined),
     schedule: "hold",
     warmup: 0.05,
     finalLr: 0.01,
@@ -163,7 +166,7 @@ function loadedDefaults(asked: Partial<Settings>, loaded: ModelConfig): Partial<
     const remedy = name === "hidden" ? "Leave it out, and narrow the model with --keep" : "Leave it out";
     throw new InputError(`${flagOf(name)} ${other} does not match the --init model, which has ${value}. ${remedy}.`);
   }
-  const defaults = { ...shape, keep: 1, weightDecay: 0.1 };
+  const defaults = { ...shape, keep: 1, weightDecay: WEIGHT_DECAY };
   if (!isLanguage(loaded)) return defaults;
   const context = asked.context ?? Math.min(loaded.context, LOADED_TEXT.context);
   return { ...defaults, context, batch: Math.min(RECIPES.text.batch, Math.ceil(LOADED_TEXT.tokens / context)) };

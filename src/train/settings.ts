@@ -61,7 +61,9 @@ export const settingsSchema = z.strictObject({
   weightDecay: nonNegative().describe("weight decay of the hidden matrices (default: 0.1)"),
   mlpWeightDecay: nonNegative()
     .optional()
-    .describe("BMuon's decay of the MLPs (default: --weight-decay if given, else from the run's length)"),
+    .describe(
+      "BMuon's decay of the MLPs (default: --weight-decay if given or when retiring on images, else from the run's length)",
+    ),
   schedule: oneOf(["hold", "cosine"]).describe(
     "after warm-up, hold the rate for a quarter of the steps and then fall in a line, or fall along a cosine (default: hold)",
   ),
